@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use paimon_format::{Field, Options};
+use paimon_format::{Field, Options, TableSchema};
 use serde::{Deserialize, Serialize};
 
 use super::{CatalogError, open_table_at};
@@ -15,6 +15,8 @@ pub enum Entry {
     Table(Table),
     View(View),
     External(ExternalTable),
+    /// Plain files, as Java's format table. The options give their `path` and `file.format`.
+    Format(TableSchema),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,6 +24,7 @@ pub enum EntryKind {
     Table,
     View,
     External,
+    Format,
 }
 
 /// A stored query. Its JSON is that of Java's `ViewSchema`, as the REST and JDBC catalogs keep it.
@@ -61,11 +64,23 @@ impl Entry {
             Self::Table(_) => EntryKind::Table,
             Self::View(_) => EntryKind::View,
             Self::External(_) => EntryKind::External,
+            Self::Format(_) => EntryKind::Format,
         }
     }
 }
 
 impl EntryKind {
+    /// Whether an entry of this kind and name is found when `asked` is looked up.
+    pub fn answers_to(self, name: &str, asked: &str) -> bool {
+        name == asked || (self == Self::External && name.to_lowercase() == asked.to_lowercase())
+    }
+
+    /// The error for a name that an entry of this kind has taken.
+    pub fn exists(self, name: &TableName) -> Error {
+        let name = name.clone();
+        CatalogError::EntryExists { name, kind: self }.into()
+    }
+
     /// The error for a name that should be of this kind.
     pub fn mistaken(self, name: &TableName, found: Self) -> Error {
         let error = CatalogError::WrongKind {
@@ -83,6 +98,7 @@ impl fmt::Display for EntryKind {
             Self::Table => "a table",
             Self::View => "a view",
             Self::External => "an external table",
+            Self::Format => "a table of plain files",
         })
     }
 }

@@ -3,8 +3,31 @@ use crate::TableName;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CatalogError {
-    #[error("metastore '{0}' is not supported; leave 'metastore' out, or set it to 'filesystem'")]
+    #[error(
+        "metastore '{0}' is unknown; set 'metastore' to 'filesystem', 'rest', 'jdbc', 'hive' or 'gravitino'"
+    )]
     UnknownMetastore(String),
+
+    #[error("this build leaves out the '{0}' metastore; build it with the Cargo feature `{0}`")]
+    FeatureOff(&'static str),
+
+    #[error("the catalog has no '{key}'; set that option to {expected}")]
+    MissingOption {
+        key: &'static str,
+        expected: &'static str,
+    },
+
+    /// Neither text may hold a secret.
+    #[error("cannot reach the catalog at {address}: {cause}")]
+    Unreachable { address: String, cause: String },
+
+    /// Neither text may hold a secret.
+    #[error("the catalog at {address} refused: {cause}")]
+    Refused { address: String, cause: String },
+
+    /// What one kind of catalog can't do, with the remedy.
+    #[error("{0}")]
+    Unsupported(String),
 
     #[error("the catalog has no 'warehouse'; set that option to the folder of its databases")]
     NoWarehouse,
@@ -41,11 +64,11 @@ pub enum CatalogError {
         rule: &'static str,
     },
 
-    #[error("a database of a filesystem catalog lies in its warehouse; leave 'location' out")]
+    #[error("a database of this catalog lies in its warehouse; leave 'location' out")]
     DatabaseLocation,
 
     #[error(
-        "a table of a filesystem catalog lies in its warehouse, not at {0}; leave 'path' out, \
+        "a table of this catalog lies in its warehouse, not at {0}; leave 'path' out, \
          or add 'connector' = 'paimon' to name the table that is there"
     )]
     TablePath(String),

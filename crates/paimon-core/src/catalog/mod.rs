@@ -18,24 +18,18 @@ use paimon_format::{Options, TableSchema};
 
 pub use definitions::{Entry, EntryKind, ExternalTable, View};
 pub use error::CatalogError;
-use filesystem::FileSystemCatalog;
-pub use name::SYSTEM_DATABASE;
-pub use schema::{Position, SchemaChange, SchemaError};
-pub use table_folder::{create_table_at, open_table_at};
+pub use filesystem::FileSystemCatalog;
+pub use name::{SYSTEM_DATABASE, check_new_name};
+pub use schema::{Position, SchemaChange, SchemaError, changed_schema, first_schema};
+pub use table_folder::{
+    alter_in_folder, create_table_at, delete_table_at, open_table_at, with_table_defaults,
+};
 
 use crate::near::suggestion;
 use crate::{Environment, Result, Table, TableName};
 
 /// The database that a catalog starts in, unless its `default-database` option names another.
 const DEFAULT_DATABASE: &str = "default";
-
-/// Opens the catalog that Paimon's catalog options describe. It writes nothing.
-pub async fn open(environment: Arc<Environment>, options: Options) -> Result<Arc<dyn Catalog>> {
-    match options.get("metastore").map(String::as_str) {
-        None | Some("filesystem") => Ok(Arc::new(FileSystemCatalog::new(environment, options)?)),
-        Some(other) => Err(CatalogError::UnknownMetastore(other.into()).into()),
-    }
-}
 
 /// Tables, views and external tables share the names of a database.
 ///
@@ -116,12 +110,34 @@ pub trait Catalog: Debug + Send + Sync {
         Err(error.into())
     }
 
+    /// Fails unless a new entry may take this name.
+    async fn check_free(&self, kind: EntryKind, name: &TableName) -> Result<()> {
+        check_new_name(kind, &name.table)?;
+        self.database(&name.database).await?;
+        let taken = if kind == EntryKind::External {
+            let mut entries = self.entries(&name.database).await?.into_iter();
+            let found = entries.find(|(other, _)| kind.answers_to(&name.table, other));
+            found.map(|(_, kind)| kind)
+        } else {
+            self.kind_of(name).await?
+        };
+        taken.map_or(Ok(()), |kind| Err(kind.exists(name)))
+    }
+
+    /// Fails unless the name stands for an entry of this kind, be it a damaged one.
+    async fn check_kind(&self, kind: EntryKind, name: &TableName) -> Result<()> {
+        match self.kind_of(name).await? {
+            Some(found) if found == kind => Ok(()),
+            _ => Err(kind.mistaken(name, self.entry(name).await?.kind())),
+        }
+    }
+
     /// The table of this name, be it the catalog's own or external.
     async fn table(&self, name: &TableName) -> Result<Table> {
         match self.entry(name).await? {
             Entry::Table(table) => Ok(table),
             Entry::External(external) => external.open(self.environment(), name).await,
-            Entry::View(_) => Err(EntryKind::Table.mistaken(name, EntryKind::View)),
+            other => Err(EntryKind::Table.mistaken(name, other.kind())),
         }
     }
 }

@@ -20,7 +20,7 @@ pub(super) fn is_one_folder(name: &str) -> bool {
 }
 
 /// Checks a name that is about to be given to `what`.
-pub(super) fn check_new_name(what: impl Display, name: &str) -> Result<(), CatalogError> {
+pub fn check_new_name(what: impl Display, name: &str) -> Result<(), CatalogError> {
     let rule = if name.trim().is_empty() {
         "may not be blank"
     } else if name.len() > MAX_NAME_BYTES {

@@ -1,14 +1,15 @@
-//! Opens, creates and alters the table in a folder, whichever catalog names it.
+//! Opens, creates, alters and deletes the table in a folder, whichever catalog names it.
 
 use std::sync::Arc;
 
-use paimon_format::TableSchema;
+use paimon_format::options::DATA_FILE_EXTERNAL_PATHS;
+use paimon_format::{Options, TableSchema};
 
 use super::schema::{changed_schema, first_schema};
 use super::{CatalogError, EntryKind, SchemaChange};
-use crate::metadata::Schemas;
+use crate::metadata::{Schemas, concurrently};
 use crate::storage::Location;
-use crate::{Environment, Result, Table, TableName};
+use crate::{Environment, Result, Table, TableName, maintenance};
 
 /// The table with its latest schema, if the folder holds one.
 pub async fn open_table_at(
@@ -40,12 +41,42 @@ pub async fn create_table_at(
     if is_free && schemas.publish(table.schema()).await? {
         return Ok(table);
     }
-    let (name, kind) = (name.clone(), EntryKind::Table);
-    Err(CatalogError::EntryExists { name, kind }.into())
+    Err(EntryKind::Table.exists(name))
+}
+
+/// The definition with the catalog's `table-default.*` options, where it has none of its own.
+pub fn with_table_defaults(catalog: &Options, mut definition: TableSchema) -> TableSchema {
+    for (key, value) in catalog.iter() {
+        if let Some(key) = key.strip_prefix("table-default.") {
+            let option = definition.options.entry(key.into());
+            option.or_insert_with(|| value.clone());
+        }
+    }
+    definition
+}
+
+/// Deletes the snapshots first and the schemas last. A drop that is cut short then leaves an
+/// empty table, which can be dropped again.
+pub async fn delete_table_at(
+    environment: &Arc<Environment>,
+    name: &TableName,
+    folder: Location,
+) -> Result<()> {
+    // Tables may share an external path, so only the files that this one lists can go.
+    if let Ok(Some(table)) = open_table_at(environment, name, folder.clone()).await
+        && table.options().is_set(&DATA_FILE_EXTERNAL_PATHS)
+    {
+        maintenance::purge(&table).await?;
+    }
+    folder.child("snapshot").delete_folder().await?;
+    let inner = folder.list().await?.folders;
+    let inner = inner.into_iter().filter(|inner| inner.name() != "schema");
+    concurrently(inner.map(|inner| async move { inner.delete_folder().await })).await?;
+    folder.delete_folder().await
 }
 
 /// Publishes the next schema. If another gets there first, the changes are made to that one.
-pub(super) async fn alter_in_folder(table: &Table, changes: &[SchemaChange]) -> Result<Table> {
+pub async fn alter_in_folder(table: &Table, changes: &[SchemaChange]) -> Result<Table> {
     let schemas = table.schemas();
     loop {
         let gone = || CatalogError::NoTableAt(table.location().to_string());

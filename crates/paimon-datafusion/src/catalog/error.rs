@@ -8,6 +8,9 @@ pub(crate) enum NameError {
     #[error("catalog `{name}` does not exist{suggestion}")]
     UnknownCatalog { name: String, suggestion: String },
 
+    #[error("catalogs of 'type' = '{0}' are not supported; set 'type' to 'paimon'")]
+    CatalogType(String),
+
     #[error("{0} has too many parts; the most is {1}")]
     TooManyParts(Name, &'static str),
 

@@ -41,7 +41,7 @@ async fn tables(catalogs: &Catalogs) -> Result<NamedArrays> {
     let rows = objects(catalogs).await?;
     let table_type = |(name, kind): &(FullName, EntryKind)| match kind {
         EntryKind::View => "VIEW",
-        EntryKind::External => "EXTERNAL",
+        EntryKind::External | EntryKind::Format => "EXTERNAL",
         EntryKind::Table if catalogs.temporary(name).is_some() => "LOCAL TEMPORARY",
         EntryKind::Table => "BASE TABLE",
     };
@@ -134,8 +134,8 @@ fn second_digits(kind: &TypeKind) -> Option<i32> {
 
 async fn databases(catalogs: &Catalogs) -> Result<Vec<(String, String)>> {
     let mut all = Vec::new();
-    for catalog in catalogs.names() {
-        let databases = catalogs.catalog(&catalog)?.databases().await?;
+    for catalog in catalogs.names().await? {
+        let databases = catalogs.catalog(&catalog).await?.databases().await?;
         all.extend(databases.into_iter().map(|name| (catalog.clone(), name)));
     }
     Ok(all)

@@ -11,7 +11,7 @@ use paimon_core::system::OF_CATALOG;
 use paimon_core::{MAIN_BRANCH, Table};
 use paimon_format::TableSchema;
 
-use super::{Catalogs, FullName, NameError, TemporaryKind, information_schema};
+use super::{Catalogs, FullName, NameError, TemporaryKind, format_table, information_schema};
 use crate::scan::open_global;
 use crate::session::Context;
 use crate::{Error, Result};
@@ -46,7 +46,7 @@ impl Context {
             return Ok(entry);
         }
         if name.database == SYSTEM_DATABASE {
-            let catalog = self.catalogs().catalog(&name.catalog)?;
+            let catalog = self.catalogs().catalog(&name.catalog).await?;
             return Ok(Entry::Provider(open_global(
                 catalog,
                 &name.object,
@@ -100,7 +100,7 @@ pub(crate) async fn branch_of(table: Table, suffix: &[String]) -> Result<Option<
 impl Catalogs {
     /// The session's or the catalog's table or view of this name.
     pub(crate) async fn find(&self, name: &FullName) -> Result<Option<Entry>> {
-        let catalog = self.catalog(&name.catalog)?;
+        let catalog = self.catalog(&name.catalog).await?;
         let mut parts = name.object.split('$').map(str::to_owned);
         let (base, suffix) = match self.temporary(name) {
             Some(_) => (name.clone(), Vec::new()),
@@ -127,7 +127,11 @@ impl Catalogs {
             Some(catalog::Entry::View(view)) if suffix.is_empty() => {
                 return Ok(Some(Entry::View(view)));
             }
-            Some(catalog::Entry::View(_)) | None => return Ok(None),
+            Some(catalog::Entry::Format(table)) if suffix.is_empty() => {
+                let table = format_table::as_connector(table);
+                return Ok(Some(Entry::Connector(table.into())));
+            }
+            Some(catalog::Entry::View(_) | catalog::Entry::Format(_)) | None => return Ok(None),
         };
         Ok(Some(Entry::Paimon { table, suffix }))
     }

@@ -5,8 +5,10 @@
 
 mod columns;
 mod error;
+mod format_table;
 mod information_schema;
 mod lookup;
+mod named;
 mod objects;
 mod provider;
 mod types;
@@ -26,6 +28,7 @@ use parking_lot::RwLock;
 pub(crate) use self::columns::{Column, Columns, Source, Watermark, is_column_option};
 pub(crate) use self::error::NameError;
 pub(crate) use self::lookup::{Entry, branch_of, built_in_tables};
+pub(crate) use self::named::NamedCatalog;
 pub(crate) use self::objects::{Temporary, TemporaryKind};
 pub use self::provider::PaimonCatalog;
 pub(crate) use self::types::{field_of_arrow, paimon_type, type_text};
@@ -69,18 +72,11 @@ impl fmt::Display for FullName {
     }
 }
 
-#[derive(Clone)]
-pub(crate) struct NamedCatalog {
-    pub catalog: Arc<dyn Catalog>,
-    pub comment: Option<String>,
-    /// Whether `CREATE CATALOG` made it, and not the opening of the session.
-    pub is_declared: bool,
-}
-
 pub struct Catalogs(RwLock<State>);
 
 #[derive(Clone)]
 struct State {
+    environment: Arc<Environment>,
     catalogs: BTreeMap<String, NamedCatalog>,
     /// The current catalog and database.
     current: (String, String),
@@ -89,14 +85,11 @@ struct State {
 
 impl Catalogs {
     pub(crate) async fn open(environment: Arc<Environment>, options: Options) -> Result<Self> {
-        let catalog = paimon_core::catalog::open(environment, options).await?;
+        let first = NamedCatalog::new(options);
+        let catalog = first.open(environment.clone()).await?;
         let current = (FIRST_CATALOG.into(), catalog.default_database().into());
-        let first = NamedCatalog {
-            catalog,
-            comment: None,
-            is_declared: false,
-        };
         Ok(Self(RwLock::new(State {
+            environment,
             catalogs: [(FIRST_CATALOG.into(), first)].into(),
             current,
             temporary: BTreeMap::new(),
@@ -108,11 +101,11 @@ impl Catalogs {
     }
 
     /// In order.
-    pub(crate) fn names(&self) -> Vec<String> {
-        self.0.read().catalogs.keys().cloned().collect()
+    pub(crate) async fn names(&self) -> Result<Vec<String>> {
+        Ok(self.0.read().catalogs.keys().cloned().collect())
     }
 
-    pub(crate) fn named(&self, name: &str) -> Result<NamedCatalog> {
+    pub(crate) async fn named(&self, name: &str) -> Result<NamedCatalog> {
         let catalogs = &self.0.read().catalogs;
         let unknown = || NameError::UnknownCatalog {
             name: name.into(),
@@ -121,8 +114,10 @@ impl Catalogs {
         Ok(catalogs.get(name).cloned().ok_or_else(unknown)?)
     }
 
-    pub(crate) fn catalog(&self, name: &str) -> Result<Arc<dyn Catalog>> {
-        Ok(self.named(name)?.catalog)
+    /// Opens the catalog if this is its first use.
+    pub(crate) async fn catalog(&self, name: &str) -> Result<Arc<dyn Catalog>> {
+        let environment = self.0.read().environment.clone();
+        self.named(name).await?.open(environment).await
     }
 
     /// Adds a catalog, or replaces the one of its name.

@@ -63,7 +63,7 @@ impl Catalogs {
         mode: CreateMode,
         temporary: bool,
     ) -> Result<bool> {
-        let (catalog, table_name) = (self.catalog(&name.catalog)?, name.table_name());
+        let (catalog, table_name) = (self.catalog(&name.catalog).await?, name.table_name());
         catalog.database(&name.database).await?;
         let in_session = self.temporary(name);
         let in_session = in_session.is_some_and(|found| found.is_declared == temporary);
@@ -86,12 +86,12 @@ impl Catalogs {
     }
 
     /// The catalog in which to make a lasting object, unless a table of the session has its place.
-    pub(crate) fn catalog_for(&self, name: &FullName) -> Result<Arc<dyn Catalog>> {
+    pub(crate) async fn catalog_for(&self, name: &FullName) -> Result<Arc<dyn Catalog>> {
         match self.temporary(name) {
             Some(found) if !found.is_declared => {
                 Err(NameError::TemporaryExists(name.clone()).into())
             }
-            _ => self.catalog(&name.catalog),
+            _ => self.catalog(&name.catalog).await,
         }
     }
 
@@ -122,7 +122,7 @@ impl Catalogs {
             return self.put_temporary(name, Temporary { kind, is_declared });
         }
         let replace = matches!(mode, CreateMode::OrReplace | CreateMode::Replace);
-        let catalog = self.catalog_for(name)?;
+        let catalog = self.catalog_for(name).await?;
         Ok(catalog
             .create_view(&name.table_name(), &view, replace)
             .await?)
@@ -151,7 +151,7 @@ impl Catalogs {
             None if temporary => Err(NameError::UnknownTemporary(name.clone()).into()),
             None => match self.lasting_kind(kind, name).await? {
                 Some(kind) => {
-                    let catalog = self.catalog(&name.catalog)?;
+                    let catalog = self.catalog(&name.catalog).await?;
                     Ok(catalog.remove(kind, &name.table_name()).await?)
                 }
                 None if if_exists => Ok(()),
@@ -181,7 +181,7 @@ impl Catalogs {
             return Ok(());
         }
         let kind = self.lasting_kind(kind, from).await?.unwrap_or(kind);
-        let catalog = self.catalog_for(to)?;
+        let catalog = self.catalog_for(to).await?;
         Ok(catalog
             .rename(kind, &from.table_name(), &to.table_name())
             .await?)
@@ -190,11 +190,12 @@ impl Catalogs {
     /// The kind that the catalog knows a table or view by, if the name exists.
     async fn lasting_kind(&self, asked: EntryKind, name: &FullName) -> Result<Option<EntryKind>> {
         let found = self
-            .catalog(&name.catalog)?
+            .catalog(&name.catalog)
+            .await?
             .kind_of(&name.table_name())
             .await?;
         Ok(found.map(|found| match (asked, found) {
-            (EntryKind::Table, EntryKind::External) => found,
+            (EntryKind::Table, EntryKind::External | EntryKind::Format) => found,
             _ => asked,
         }))
     }
@@ -205,7 +206,7 @@ impl Catalogs {
         catalog: &str,
         database: &str,
     ) -> Result<BTreeMap<String, EntryKind>> {
-        let lasting = self.catalog(catalog)?.entries(database).await;
+        let lasting = self.catalog(catalog).await?.entries(database).await;
         let mut entries = BTreeMap::from_iter(match (lasting, built_in_tables(database)) {
             (Err(_), Some(names)) => Vec::from_iter(
                 names

@@ -61,7 +61,7 @@ impl PaimonCatalog {
     pub async fn refresh(&self) -> Result<()> {
         let cx = Context::new(&self.session);
         let mut listing = Listing::new();
-        for database in cx.catalogs().catalog(&self.name)?.databases().await? {
+        for database in cx.catalogs().catalog(&self.name).await?.databases().await? {
             let entries = cx.catalogs().entries(&self.name, &database).await?;
             listing.insert(database, entries);
         }
@@ -150,7 +150,7 @@ impl SchemaProvider for Database {
     async fn table_type(&self, name: &str) -> DataFusionResult<Option<TableType>> {
         Ok(self.listed_kind(name).map(|kind| match kind {
             EntryKind::View => TableType::View,
-            EntryKind::Table | EntryKind::External => TableType::Base,
+            EntryKind::Table | EntryKind::External | EntryKind::Format => TableType::Base,
         }))
     }
 }

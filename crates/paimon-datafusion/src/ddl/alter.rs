@@ -45,7 +45,7 @@ pub(super) async fn alter_table(cx: &Context, statement: AlterTable) -> Result<(
     let table = cx.load_table(&statement.name, &Vec::new()).await?;
     let changes = Alteration::new(cx, &table)?.changes(change)?;
     check_no_nulls(cx, &name, &table, &changes).await?;
-    let catalog = cx.catalogs().catalog(&name.catalog)?;
+    let catalog = cx.catalogs().catalog(&name.catalog).await?;
     let altered = catalog.alter_table(&table, &changes).await?;
     create::note_doubts(cx, &altered, &table.schema().options);
     for (key, value) in altered.schema().options.iter() {

@@ -61,7 +61,7 @@ async fn create_in_catalog(
     query: Option<LogicalPlan>,
 ) -> Result<Outcome> {
     let had_bucket_key = schema.options.is_set(&BUCKET_KEY);
-    let catalog = cx.catalogs().catalog_for(name)?;
+    let catalog = cx.catalogs().catalog_for(name).await?;
     let pending = match Pending::create(catalog, name.table_name(), schema, mode).await {
         // Another process has just made it.
         Err(paimon_core::Error::Catalog(CatalogError::EntryExists { .. }))

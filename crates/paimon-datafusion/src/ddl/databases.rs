@@ -10,7 +10,7 @@ use crate::session::Context;
 
 pub(super) async fn create(cx: &Context, statement: CreateDatabase) -> Result<()> {
     let (catalog, name) = cx.catalogs().qualify_database(&statement.name)?;
-    let catalog = cx.catalogs().catalog(&catalog)?;
+    let catalog = cx.catalogs().catalog(&catalog).await?;
     let comment = statement.comment.map(|text| ("comment".into(), text));
     let properties = statement.options.into_iter().chain(comment).collect();
     let created = catalog.create_database(&name, properties).await;
@@ -27,7 +27,7 @@ pub(super) async fn alter(cx: &Context, name: &Name, change: OptionsChange) -> R
         OptionsChange::Set(pairs) => (Options::from_iter(pairs), Vec::new()),
         OptionsChange::Reset(keys) => (Options::default(), keys),
     };
-    let catalog = cx.catalogs().catalog(&catalog)?;
+    let catalog = cx.catalogs().catalog(&catalog).await?;
     Ok(catalog.alter_database(&name, set, &remove).await?)
 }
 
@@ -40,7 +40,7 @@ pub(super) async fn remove(
     let qualified = cx.catalogs().qualify_database(name)?;
     let is_current = qualified == cx.catalogs().current();
     let (catalog_name, name) = qualified;
-    let catalog = cx.catalogs().catalog(&catalog_name)?;
+    let catalog = cx.catalogs().catalog(&catalog_name).await?;
     if if_exists && catalog.find_database(&name).await?.is_none() {
         return Ok(());
     }
@@ -55,7 +55,7 @@ pub(super) async fn remove(
 
 pub(crate) async fn use_database(cx: &Context, name: &Name) -> Result<()> {
     let (catalog_name, name) = cx.catalogs().qualify_database(name)?;
-    let catalog = cx.catalogs().catalog(&catalog_name)?;
+    let catalog = cx.catalogs().catalog(&catalog_name).await?;
     if built_in_tables(&name).is_none() {
         catalog.database(&name).await?;
     }

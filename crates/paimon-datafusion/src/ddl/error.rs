@@ -9,9 +9,6 @@ pub(super) enum DdlError {
     #[error("catalog `{0}` already exists; choose another name, or drop it first")]
     CatalogExists(String),
 
-    #[error("catalogs of 'type' = '{0}' are not supported; set 'type' to 'paimon'")]
-    CatalogType(String),
-
     #[error("{what} `{name}` is in use; USE another before you drop it")]
     InUse { what: &'static str, name: String },
 

@@ -102,7 +102,7 @@ pub(super) async fn create_at_path(
 
 /// Stores the definition. It may replace another, but never a table whose data would go with it.
 async fn keep(cx: &Context, name: &FullName, table: &ExternalTable) -> Result<()> {
-    let (catalog, name) = (cx.catalogs().catalog_for(name)?, name.table_name());
+    let (catalog, name) = (cx.catalogs().catalog_for(name).await?, name.table_name());
     if catalog.kind_of(&name).await? == Some(EntryKind::External) {
         catalog.remove(EntryKind::External, &name).await?;
     }

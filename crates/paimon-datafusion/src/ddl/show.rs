@@ -17,12 +17,12 @@ use crate::session::Context;
 pub(crate) async fn show(cx: &Context, statement: Show) -> Result<RecordBatch> {
     let catalogs = cx.catalogs();
     match statement {
-        Show::Catalogs(listing) => list("catalog name", catalogs.names(), listing.filter),
+        Show::Catalogs(listing) => list("catalog name", catalogs.names().await?, listing.filter),
         Show::Databases(Listing { from, filter }) => {
             let catalog = from.map_or_else(|| catalogs.current().0, |name| name.parts().join("."));
             list(
                 "database name",
-                catalogs.catalog(&catalog)?.databases().await?,
+                catalogs.catalog(&catalog).await?.databases().await?,
                 filter,
             )
         }
@@ -50,20 +50,22 @@ pub(crate) async fn show(cx: &Context, statement: Show) -> Result<RecordBatch> {
         ),
         Show::CurrentCatalog => list("current catalog name", vec![catalogs.current().0], None),
         Show::CurrentDatabase => list("current database name", vec![catalogs.current().1], None),
-        Show::CreateCatalog(name) => list("result", vec![show_create::catalog(cx, &name)?], None),
+        Show::CreateCatalog(name) => {
+            list("result", vec![show_create::catalog(cx, &name).await?], None)
+        }
         Show::CreateTable(name) => list("result", vec![show_create::table(cx, &name).await?], None),
         Show::CreateView(name) => list("result", vec![show_create::view(cx, &name).await?], None),
         Show::Jars => list("jars", Vec::new(), None),
         Show::DescribeTable(name) => describe::table(cx, &name).await,
         Show::DescribeQuery(query) => describe::query(cx, &query).await,
         Show::DescribeCatalog { name, extended } => {
-            let named = catalogs.named(&name)?;
+            let named = catalogs.named(&name).await?;
             let facts = [
                 ("name", name),
                 ("type", "paimon".into()),
-                ("comment", named.comment.unwrap_or_default()),
+                ("comment", named.comment.clone().unwrap_or_default()),
             ];
-            info(facts, extended.then(|| named.catalog.options()))
+            info(facts, extended.then(|| named.options()))
         }
         Show::DescribeDatabase { name, extended } => describe_database(cx, &name, extended).await,
     }
@@ -104,7 +106,12 @@ fn built_in_functions(cx: &Context) -> impl Iterator<Item = String> {
 
 async fn describe_database(cx: &Context, name: &Name, extended: bool) -> Result<RecordBatch> {
     let (catalog, name) = cx.catalogs().qualify_database(name)?;
-    let mut properties = cx.catalogs().catalog(&catalog)?.database(&name).await?;
+    let mut properties = cx
+        .catalogs()
+        .catalog(&catalog)
+        .await?
+        .database(&name)
+        .await?;
     let comment = properties.shift_remove("comment").unwrap_or_default();
     info(
         [("name", name), ("catalog", catalog), ("comment", comment)],

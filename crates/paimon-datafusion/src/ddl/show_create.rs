@@ -17,9 +17,9 @@ use crate::catalog::{
 };
 use crate::session::Context;
 
-pub(super) fn catalog(cx: &Context, name: &str) -> Result<String> {
-    let named = cx.catalogs().named(name)?;
-    let mut options = named.catalog.options().clone();
+pub(super) async fn catalog(cx: &Context, name: &str) -> Result<String> {
+    let named = cx.catalogs().named(name).await?;
+    let mut options = named.options().clone();
     options.set("type", "paimon");
     Ok(lines([
         Some(format!("CREATE CATALOG {}", quote_identifier(name))),
@@ -48,7 +48,8 @@ pub(super) async fn table(cx: &Context, name: &Name) -> Result<String> {
     if temporary.is_none()
         && let Some(catalog::Entry::External(external)) = cx
             .catalogs()
-            .catalog(&name.catalog)?
+            .catalog(&name.catalog)
+            .await?
             .find(&name.table_name())
             .await?
         && !external.options.keys().any(|key| is_column_option(key))

@@ -17,7 +17,7 @@ pub(super) async fn create_connector(
     is_declared: bool,
 ) -> Result<()> {
     if !is_declared {
-        let catalog = cx.catalogs().catalog(&name.catalog)?;
+        let catalog = cx.catalogs().catalog(&name.catalog).await?;
         if catalog.kind_of(&name.table_name()).await?.is_some() {
             let what =
                 "kept in the catalog, which a table of this session can't replace; drop it first";

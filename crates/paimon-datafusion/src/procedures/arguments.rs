@@ -153,8 +153,8 @@ impl<'a> Call<'a> {
         })
     }
 
-    pub fn catalog(&self) -> Result<Arc<dyn Catalog>> {
-        self.cx.catalogs().catalog(&self.catalog)
+    pub async fn catalog(&self) -> Result<Arc<dyn Catalog>> {
+        self.cx.catalogs().catalog(&self.catalog).await
     }
 
     /// The full name of the table that `database.table`, or `table` alone, stands for.
@@ -170,7 +170,7 @@ impl<'a> Call<'a> {
 
     /// The tables of a database, without its views and external tables.
     pub async fn tables_in(&self, database: &str) -> Result<Vec<Name>> {
-        let entries = self.catalog()?.entries(database).await?.into_iter();
+        let entries = self.catalog().await?.entries(database).await?.into_iter();
         let tables = entries.filter(|(_, kind)| *kind == EntryKind::Table);
         Ok(tables
             .map(|(name, _)| self.name_in(database.into(), name))

@@ -12,7 +12,8 @@ pub(super) async fn alter_column_default_value(call: &Call<'_>) -> Result<Outcom
         path: column.split('.').map(str::to_owned).collect(),
         value: Some(call.require("default_value")?),
     };
-    call.catalog()?
+    call.catalog()
+        .await?
         .alter_table(&call.table().await?, &[change])
         .await?;
     call.success()

@@ -57,7 +57,7 @@ pub(super) async fn compact_database(call: &Call<'_>) -> Result<Outcome> {
     );
     let options = call.options("table_options")?;
     let mut tables = Vec::new();
-    for database in call.catalog()?.databases().await? {
+    for database in call.catalog().await?.databases().await? {
         if databases.as_ref().is_some_and(|it| !it.is_match(&database)) {
             continue;
         }

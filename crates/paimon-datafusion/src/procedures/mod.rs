@@ -34,7 +34,7 @@ pub(crate) fn call(cx: &Context, call: ast::Call) -> BoxFuture<'_, Result<Outcom
 
 async fn run(cx: &Context, call: ast::Call) -> Result<Outcome> {
     let name = cx.catalogs().qualify(&call.procedure)?;
-    cx.catalogs().catalog(&name.catalog)?;
+    cx.catalogs().catalog(&name.catalog).await?;
     let is_named = |procedure: &&Procedure| procedure.name.eq_ignore_ascii_case(&name.object);
     let procedure = match PROCEDURES.iter().find(is_named) {
         Some(procedure) if name.database == SYSTEM_DATABASE => procedure,

@@ -59,9 +59,9 @@ pub(super) async fn run(cx: &Context, statement: Statement) -> Result<Outcome> {
             ddl::alter_catalog(cx, &name, change).await.map(done)
         }
         Statement::DropCatalog { name, if_exists } => {
-            ddl::drop_catalog(cx, &name, if_exists).map(done)
+            ddl::drop_catalog(cx, &name, if_exists).await.map(done)
         }
-        Statement::UseCatalog(name) => ddl::use_catalog(cx, &name).map(done),
+        Statement::UseCatalog(name) => ddl::use_catalog(cx, &name).await.map(done),
         Statement::UseDatabase(name) => ddl::use_database(cx, &name).await.map(done),
         Statement::AddJar(jar) | Statement::RemoveJar(jar) => {
             cx.note(format!(

@@ -39,7 +39,7 @@ struct Versioned<T> {
 /// What follows an entry's name in the name of its folder or file.
 pub(super) fn suffix(kind: EntryKind) -> &'static str {
     match kind {
-        EntryKind::Table => "",
+        EntryKind::Table | EntryKind::Format => "",
         EntryKind::View => "$view.json",
         EntryKind::External => "$external.json",
     }

@@ -11,19 +11,17 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use itertools::Itertools;
-use paimon_format::options::DATA_FILE_EXTERNAL_PATHS;
 use paimon_format::{Options, TableSchema};
 
 use self::files::{DATABASE_FILE, DatabaseFile};
 use super::name::{check_new_name, is_one_folder};
-use super::table_folder::alter_in_folder;
 use super::{
     Catalog, CatalogError, Entry, EntryKind, ExternalTable, SYSTEM_DATABASE, SchemaChange, View,
-    create_table_at, open_table_at,
+    alter_in_folder, create_table_at, delete_table_at, open_table_at, with_table_defaults,
 };
 use crate::metadata::{Schemas, concurrently};
 use crate::storage::Location;
-use crate::{Environment, Result, Table, TableName, maintenance};
+use crate::{Environment, Result, Table, TableName};
 
 const DATABASE_SUFFIX: &str = ".db";
 
@@ -36,14 +34,15 @@ const UNSUPPORTED_OPTIONS: [(&str, &str); 4] = [
 ];
 
 #[derive(Debug)]
-pub(super) struct FileSystemCatalog {
+pub struct FileSystemCatalog {
     environment: Arc<Environment>,
     warehouse: Location,
     options: Options,
 }
 
 impl FileSystemCatalog {
-    pub(super) fn new(environment: Arc<Environment>, options: Options) -> Result<Self> {
+    /// Writes nothing.
+    pub fn new(environment: Arc<Environment>, options: Options) -> Result<Self> {
         for (key, refused) in UNSUPPORTED_OPTIONS {
             if let Some(value) = options.get(key).filter(|v| v.eq_ignore_ascii_case(refused)) {
                 let (key, value) = (key.into(), value.clone());
@@ -74,7 +73,8 @@ impl FileSystemCatalog {
         let files = self.folder(&name.database).list().await?.files;
         let matches = files.into_iter().filter_map(|file| {
             let (found, kind) = files::entry_of(&file.location)?;
-            answers_to(&found, kind, &name.table).then_some((kind, file.location))
+            kind.answers_to(&found, &name.table)
+                .then_some((kind, file.location))
         });
         Ok(matches.min_by_key(|(kind, _)| *kind))
     }
@@ -100,36 +100,12 @@ impl FileSystemCatalog {
 
     /// Where a new entry goes, if its name is valid and free.
     async fn free(&self, kind: EntryKind, name: &TableName) -> Result<Location> {
-        check_new_name(kind, &name.table)?;
-        self.database(&name.database).await?;
-        let taken = if kind == EntryKind::External {
-            let mut entries = self.entries(&name.database).await?.into_iter();
-            let found = entries.find(|(other, _)| answers_to(&name.table, kind, other));
-            found.map(|(_, kind)| kind)
-        } else {
-            self.kind_of(name).await?
-        };
-        match taken {
-            Some(kind) => Err(exists(name, kind)),
-            None => Ok(self.place(kind, name)),
-        }
+        self.check_free(kind, name).await?;
+        Ok(self.place(kind, name))
     }
 
-    /// Deletes the snapshots first and the schemas last. A drop that is cut short then leaves an
-    /// empty table, which can be dropped again.
     async fn delete_table(&self, name: &TableName) -> Result<()> {
-        let folder = self.place(EntryKind::Table, name);
-        // Tables may share an external path, so only the files that this one lists can go.
-        if let Ok(Some(table)) = open_table_at(&self.environment, name, folder.clone()).await
-            && table.options().is_set(&DATA_FILE_EXTERNAL_PATHS)
-        {
-            maintenance::purge(&table).await?;
-        }
-        folder.child("snapshot").delete_folder().await?;
-        let inner = folder.list().await?.folders;
-        let inner = inner.into_iter().filter(|inner| inner.name() != "schema");
-        concurrently(inner.map(|inner| async move { inner.delete_folder().await })).await?;
-        folder.delete_folder().await
+        delete_table_at(&self.environment, name, self.place(EntryKind::Table, name)).await
     }
 
     async fn define(
@@ -140,7 +116,7 @@ impl FileSystemCatalog {
     ) -> Result<()> {
         let file = self.free(kind, name).await?;
         let created = file.write_new(files::encode(&file, definition)?).await?;
-        created.then_some(()).ok_or_else(|| exists(name, kind))
+        created.then_some(()).ok_or_else(|| kind.exists(name))
     }
 }
 
@@ -247,14 +223,9 @@ impl Catalog for FileSystemCatalog {
         Ok(self.locate(name).await?.map(|(kind, _)| kind))
     }
 
-    async fn create_table(&self, name: &TableName, mut definition: TableSchema) -> Result<Table> {
+    async fn create_table(&self, name: &TableName, definition: TableSchema) -> Result<Table> {
         let folder = self.free(EntryKind::Table, name).await?;
-        for (key, value) in self.options.iter() {
-            if let Some(key) = key.strip_prefix("table-default.") {
-                let option = definition.options.entry(key.into());
-                option.or_insert_with(|| value.clone());
-            }
-        }
+        let mut definition = with_table_defaults(&self.options, definition);
         // Flink's SHOW CREATE TABLE lists the table's own folder.
         if let Some(path) = definition.options.shift_remove("path")
             && self.environment.locate(&path)?.to_string() != folder.to_string()
@@ -288,7 +259,7 @@ impl Catalog for FileSystemCatalog {
             return source.move_folder(&target).await;
         }
         if !target.write_new(source.read().await?).await? {
-            return Err(exists(to, kind));
+            return Err(kind.exists(to));
         }
         source.delete().await
     }
@@ -297,18 +268,9 @@ impl Catalog for FileSystemCatalog {
         let place = self.existing(kind, name).await?;
         match kind {
             EntryKind::Table => self.delete_table(name).await,
-            EntryKind::View | EntryKind::External => place.delete().await,
+            _ => place.delete().await,
         }
     }
-}
-
-fn answers_to(name: &str, kind: EntryKind, asked: &str) -> bool {
-    name == asked || (kind == EntryKind::External && name.to_lowercase() == asked.to_lowercase())
-}
-
-fn exists(name: &TableName, kind: EntryKind) -> crate::Error {
-    let name = name.clone();
-    CatalogError::EntryExists { name, kind }.into()
 }
 
 fn encode_properties(file: &Location, properties: Options) -> Result<Vec<u8>> {

@@ -58,7 +58,7 @@ pub enum Position {
 }
 
 /// The schema after `old`. Some changes are only possible until the table `has_snapshots`.
-pub(in crate::catalog) fn changed_schema(
+pub fn changed_schema(
     old: &TableSchema,
     changes: &[SchemaChange],
     has_snapshots: bool,

@@ -13,14 +13,13 @@ use itertools::Itertools;
 use paimon_format::options::{BRANCH, BUCKET, BUCKET_KEY, PARTITION, PRIMARY_KEY};
 use paimon_format::{DataType, Field, FieldId, TableSchema, TypeKind};
 
-pub(super) use change::changed_schema;
-pub use change::{Position, SchemaChange};
+pub use change::{Position, SchemaChange, changed_schema};
 pub use error::SchemaError;
 
 use crate::{MAIN_BRANCH, Result};
 
 /// The schema that a new table starts with.
-pub(super) fn first_schema(mut schema: TableSchema) -> Result<TableSchema> {
+pub fn first_schema(mut schema: TableSchema) -> Result<TableSchema> {
     (schema.id, schema.highest_field_id) = (0, -1);
     for (option, keys) in [
         (PRIMARY_KEY, &mut schema.primary_keys),
