@@ -7,6 +7,7 @@ import pytest
 from engines.apache import PaimonRust, PyPaimon
 from engines.java import Java, start_jvm
 from engines.ours import Ours
+from servers import postgres as postgres_server
 
 ARCHIVE = Path(__file__).parents[2] / "golden" / "warehouse.tar.gz"
 
@@ -15,6 +16,12 @@ ARCHIVE = Path(__file__).parents[2] / "golden" / "warehouse.tar.gz"
 def jvm(tmp_path_factory):
     with closing(start_jvm(tmp_path_factory.mktemp("jvm"))) as process:
         yield process
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with postgres_server.start() as server:
+        yield server
 
 
 @pytest.fixture(scope="module")
