@@ -71,6 +71,25 @@ pub enum CommitError {
     )]
     Unmaintainable { table: TableName, feature: String },
 
+    #[error(
+        "another process has committed to `{table}` as '{user}', or the table was rolled back, \
+         and nothing was committed; run only one copy of the job, and start it again"
+    )]
+    Superseded { table: TableName, user: String },
+
+    #[error(
+        "it is unknown how far '{user}' has written `{table}`: the job was killed in a commit or \
+         the table was rolled back, and the snapshots that would tell have expired; check the \
+         table's rows, and start a job of another name from there"
+    )]
+    PositionLost { table: TableName, user: String },
+
+    #[error(
+        "{user:?} cannot be a commit user: it must have 1 to {longest} bytes, \
+         without slashes or control characters"
+    )]
+    InvalidUser { user: String, longest: usize },
+
     #[error("only partition columns can choose the partitions of `{table}` to replace")]
     NotByPartition { table: TableName },
 }

@@ -18,7 +18,9 @@ pub(crate) mod fixture;
 mod manifest_merge;
 mod partitions;
 mod publish;
+mod stamp;
 mod step;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod writable;
@@ -32,8 +34,12 @@ use conflict::{State, rows_changed};
 use draft::Draft;
 pub use error::{CommitError, Conflict};
 pub(crate) use partitions::Partitions;
+pub use stamp::Stamp;
 pub use step::Overwrite;
 use step::Step;
+use stream::Claim;
+pub use stream::last_commit;
+pub(crate) use stream::note_expiring;
 pub use writable::check_writable;
 
 use crate::metadata::{Schemas, to_json};
@@ -48,6 +54,7 @@ pub struct Commit {
     unchanged: Option<Partitions>,
     /// The fields of the new snapshots that are the committer's to choose.
     header: Snapshot,
+    stamp: Option<Stamp>,
 }
 
 #[derive(Debug, Default)]
@@ -68,6 +75,7 @@ impl Commit {
             base,
             overwrite: None,
             unchanged: None,
+            stamp: None,
             header: Snapshot {
                 commit_user: format!("{prefix}{}", table.environment().new_uuid()),
                 commit_identifier: i64::MAX,
@@ -96,6 +104,13 @@ impl Commit {
         self
     }
 
+    /// Makes it a job's next commit, which is published even if it changes no file.
+    pub fn stamped(mut self, stamp: Stamp) -> Self {
+        self.header = stamp.put_on(self.header);
+        self.stamp = Some(stamp);
+        self
+    }
+
     pub fn property(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
         let properties = self.header.properties.get_or_insert_default();
         properties.insert(key.into(), value.into());
@@ -110,7 +125,7 @@ impl Commit {
         let (append, compact) = (Step::append(changes), Step::compact(changes));
         let mut committed = Committed::default();
         let is_forced = self.table.options().read(&COMMIT_FORCE_CREATE_SNAPSHOT)?;
-        if !append.is_empty() || is_forced && compact.is_empty() {
+        if !append.is_empty() || self.stamp.is_some() || is_forced && compact.is_empty() {
             committed.snapshot = Some(self.publish_step(&append, None).await?);
         }
         if compact.is_empty() {
@@ -168,7 +183,7 @@ impl Commit {
             needless.push(files);
         }
         let step = Step::overwrite(&self.table, &changes, partitions)?;
-        if step.is_empty() {
+        if step.is_empty() && self.stamp.is_none() {
             return Ok(Committed::default());
         }
         let snapshot = Some(self.publish_step(&step, None).await?);
@@ -198,10 +213,20 @@ impl Commit {
                 }
                 Err(error) => return Err(error),
             };
+            let claim = match &self.stamp {
+                Some(stamp) if stamp.is_resumable && earlier.is_none() => {
+                    Some(Claim::make(table, &stamp.user, stamp.previous, latest).await?)
+                }
+                _ => None,
+            };
             let published = match draft.write(step).await {
                 Ok(()) => Ok(publish::publish(table, latest, &draft.snapshot).await?),
                 Err(error) => Err(error),
             };
+            if let Some(claim) = claim {
+                let landed = matches!(published, Ok(true)).then_some(&draft.snapshot);
+                claim.settle(table, landed).await;
+            }
             if let Ok(true) = published {
                 table.snapshots().hint_latest(draft.snapshot.id).await;
                 if latest.is_none() {

@@ -15,6 +15,7 @@ use super::garbage::Garbage;
 use super::holders::Reach;
 use super::tags::is_in_history;
 use super::{MaintenanceError, millis_ago};
+use crate::commit::note_expiring;
 use crate::metadata::Snapshots;
 use crate::{Result, Table};
 
@@ -154,6 +155,7 @@ async fn expire_snapshots_up_to(table: &Table, latest: i64, retention: Retention
             garbage.add_indexes(snapshot).await?;
         }
     }
+    note_expiring(table, expired).await?;
     if !remove_oldest(table, &versions, keeps_changelogs).await? {
         return Ok(0);
     }

@@ -25,7 +25,7 @@ pub struct NamedFiles<'a, T> {
 }
 
 impl<'a, T: Serialize + DeserializeOwned> NamedFiles<'a, T> {
-    pub(super) fn new(table: &'a Table, kind: &'static str) -> Self {
+    pub(crate) fn new(table: &'a Table, kind: &'static str) -> Self {
         Self {
             table,
             kind,

@@ -52,6 +52,21 @@ pub enum WriteError {
     )]
     NotRescalable { table: TableName },
 
+    #[error(
+        "`{table}` has no primary key, so it cannot take an update or a delete; write to a table \
+         with a primary key, or set 'ignore-delete' to keep only new rows"
+    )]
+    AppendRetraction { table: TableName },
+
+    #[error("rows for `{table}` wait for their commit; commit them before its schema changes")]
+    PendingRows { table: TableName },
+
+    #[error(
+        "this writer of `{table}` has failed or was cancelled, and may have lost rows; \
+         open a new one, and go on from its last commit"
+    )]
+    Broken { table: TableName },
+
     #[error("rows to change lie in a file that `{table}` does not have; nothing was committed")]
     ForeignFile { table: TableName },
 }

@@ -24,6 +24,7 @@ mod row_deletes;
 mod sort;
 mod spill;
 mod stored;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod uncommitted;
@@ -47,9 +48,10 @@ pub use publish::Written;
 pub use rebucket::{place_postponed, rescale, sort_buckets};
 use routing::{BucketCounts, Buckets, Columns, Router};
 pub use sort::encode_keys;
+pub use stream::{StreamCommit, StreamRequest, StreamWriter};
 use uncommitted::Uncommitted;
 
-use crate::commit::{self, Overwrite};
+use crate::commit::{self, Overwrite, Stamp};
 use crate::compact::{RowOrder, Sorter, write_order};
 use crate::data_file;
 use crate::predicate::Predicate;
@@ -94,6 +96,8 @@ pub struct TableWrite {
     /// The table with the options by which this write's files are named.
     file_table: Table,
     uncommitted: Uncommitted,
+    /// Set if the write is one of a [`StreamWriter`]'s.
+    stamp: OnceLock<Stamp>,
 }
 
 /// Refuses a table that can't be written.
@@ -146,6 +150,7 @@ impl TableWrite {
             router: Router::new(schema, buckets),
             sort_key: sorted.then(|| Columns::new(schema, &schema.key_fields())),
             clustering: OnceLock::new(),
+            stamp: OnceLock::new(),
             file_table: match postponed {
                 true => with_postponed_names(&table)?,
                 false => table.clone(),

@@ -186,6 +186,9 @@ impl Publisher {
     async fn publish(&self, changes: &[BucketChange]) -> Result<Committed> {
         let table = &self.write.table;
         let mut commit = Commit::new(table, self.base.clone());
+        if let Some(stamp) = self.write.stamp.get() {
+            commit = commit.stamped(stamp.clone());
+        }
         match &self.kind {
             WriteKind::Insert => {}
             WriteKind::Overwrite(replaced) => commit = commit.overwrite(replaced.clone()),

@@ -101,9 +101,13 @@ impl Snapshot {
         self.watermark.filter(|&watermark| watermark != i64::MIN)
     }
 
+    pub fn property(&self, key: &str) -> Option<&str> {
+        self.properties.as_ref()?.get(key).map(String::as_str)
+    }
+
     /// Known only for snapshots that we wrote.
     pub fn index_manifest_size(&self) -> Option<u64> {
-        let recorded = self.properties.as_ref()?.get(INDEX_MANIFEST_SIZE)?;
+        let recorded = self.property(INDEX_MANIFEST_SIZE)?;
         // Another engine may copy the properties to a snapshot with a different index manifest.
         let (name, size) = recorded.rsplit_once(':')?;
         (Some(name) == self.index_manifest.as_deref()).then(|| size.parse().ok())?
@@ -140,7 +144,7 @@ impl Snapshot {
     }
 
     fn lineage(&self) -> impl Iterator<Item = &str> {
-        let recorded = self.properties.as_ref().and_then(|all| all.get(LINEAGE));
+        let recorded = self.property(LINEAGE);
         recorded.into_iter().flat_map(|list| list.split(','))
     }
 
