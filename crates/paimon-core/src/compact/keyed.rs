@@ -19,7 +19,7 @@ use super::lookup::Lookup;
 use super::rewrite::Rewrite;
 use super::universal::{Levels, Pick};
 use crate::Result;
-use crate::merge::{Section, needs_lookup, sections};
+use crate::merge::{MergePlan, Section, needs_lookup, sections};
 
 struct Compaction<'a> {
     bucket: &'a mut Bucket,
@@ -45,9 +45,15 @@ pub(super) async fn compact(bucket: &mut Bucket, effort: Effort) -> Result<()> {
         true => Some(levels.all()),
         false => levels.pick(options, table.environment().now_millis(), lifts)?,
     };
-    let Some(Pick { files, level }) = pick else {
+    let Some(mut pick) = pick else {
         return Ok(());
     };
+    // Such a delete may only be merged together with all that it removes. A lookup sees to that.
+    let has_deletes = (pick.files.iter()).any(|file| file.delete_row_count != Some(0));
+    if has_deletes && !needs_lookup(options)? && MergePlan::new(&table, &[])?.restarts_rows() {
+        pick = levels.all();
+    }
+    let Pick { files, level } = pick;
     bucket.load_vectors(&files).await?;
     let drops_retractions =
         files.len() == bucket.files.len() || options.read(&DELETION_VECTORS_ENABLED)?;

@@ -166,18 +166,29 @@ mod tests {
 
     /// The number of files picked among runs of one file each, and their new level.
     fn pick(options: &[(&str, &str)], runs: &[(i32, u64)], lifts: bool) -> Option<(usize, i32)> {
+        pick_at(0, options, runs, lifts)
+    }
+
+    /// The files were all made at time 0.
+    fn pick_at(
+        now_millis: i64,
+        options: &[(&str, &str)],
+        runs: &[(i32, u64)],
+        lifts: bool,
+    ) -> Option<(usize, i32)> {
         let file = |(age, &(level, file_size)): (i64, _)| {
             Arc::new(DataFileMeta {
                 level,
                 file_size,
                 max_sequence_number: -age,
+                creation_time_millis: Some(0),
                 ..DataFileMeta::default()
             })
         };
         let options = Options::from_iter(options.iter().copied());
         let levels = Levels::new(&options, &(0..).zip(runs).map(file).collect_vec()).unwrap();
         levels
-            .pick(&options, 0, lifts)
+            .pick(&options, now_millis, lifts)
             .unwrap()
             .map(|pick| (pick.files.len(), pick.level))
     }
@@ -203,6 +214,39 @@ mod tests {
         assert_eq!(pick(&[], &[(0, 1), (5, 100)], true), Some((1, 4)));
         assert_eq!(pick(&[], &[(0, 1), (1, 10), (3, 100)], true), Some((2, 2)));
         assert_eq!(pick(&[], &[(2, 1), (5, 100)], true), None);
+    }
+
+    #[test]
+    fn off_peak_hours_widen_the_size_ratio() {
+        use chrono::TimeZone;
+        let runs = [(0, 10), (0, 14), (3, 100), (4, 1000), (5, 10_000)];
+        for (start, end, expected) in [
+            ("2", "5", vec![2, 3, 4]),
+            ("22", "2", vec![0, 1, 22, 23]),
+            ("3", "3", vec![]),
+            ("-1", "5", vec![]),
+        ] {
+            let options = [
+                ("compaction.offpeak.start.hour", start),
+                ("compaction.offpeak.end.hour", end),
+                ("compaction.offpeak-ratio", "40"),
+            ];
+            let compacts = |hour: &u32| {
+                let time = Local.with_ymd_and_hms(2025, 1, 15, *hour, 30, 0).unwrap();
+                pick_at(time.timestamp_millis(), &options, &runs, false) == Some((2, 2))
+            };
+            assert_eq!((0..24).filter(compacts).collect_vec(), expected);
+        }
+    }
+
+    #[test]
+    fn an_old_or_missing_top_level_makes_a_full_compaction_due() {
+        let options = [("compaction.optimization-interval", "1 min")];
+        let at = |now, runs: &[_]| pick_at(now, &options, runs, false);
+        assert_eq!(at(60_000, &[(0, 1), (5, 100)]), None);
+        assert_eq!(at(60_001, &[(0, 1), (5, 100)]), Some((2, 5)));
+        assert_eq!(at(0, &[(0, 1), (4, 100)]), Some((2, 5)));
+        assert_eq!(at(60_001, &[(5, 100)]), None);
     }
 
     #[test]

@@ -184,6 +184,19 @@ impl Fold {
             .filter_record_batch(&merged)?)
     }
 
+    pub(super) fn restarts_rows(&self) -> bool {
+        match &self.rules {
+            Rules::Aggregation { removes_on_delete } => *removes_on_delete,
+            Rules::PartialUpdate(rules) => rules.removes_rows(),
+        }
+    }
+
+    /// For every version in the window, whether it makes its row start afresh.
+    pub(super) fn restarts(&self, window: &Window) -> Result<Vec<bool>> {
+        let steps = self.decide(window, &window.versions)?.steps;
+        Ok(steps[0].iter().map(|step| *step == Step::Reset).collect())
+    }
+
     fn decide(&self, window: &Window, versions: &Versions) -> Result<Decisions> {
         match &self.rules {
             Rules::PartialUpdate(rules) => rules.decide(window, versions),

@@ -18,6 +18,7 @@ mod keys;
 mod levels;
 mod partial_update;
 mod plan;
+mod removals;
 mod runs;
 mod sections;
 #[cfg(test)]
@@ -35,6 +36,7 @@ pub(crate) use keys::comparable_rows;
 pub use levels::{needs_lookup, top_level};
 pub use partial_update::{SequenceGroup, sequence_groups};
 pub use plan::MergePlan;
+pub(crate) use removals::{Half, merge_half};
 pub use runs::Run;
 pub(crate) use runs::windows;
 pub use sections::{Section, SortedRun, sections};

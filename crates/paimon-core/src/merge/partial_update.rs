@@ -105,6 +105,11 @@ impl PartialUpdate {
         })
     }
 
+    pub(super) fn removes_rows(&self) -> bool {
+        self.on_retraction == OnRetraction::RemoveRow
+            || self.groups.iter().any(|group| group.removes_row)
+    }
+
     pub(super) fn column_rule(&self, field: &Field, options: &Options) -> Result<ColumnRule> {
         let find = |names: fn(&SequenceGroup) -> &Vec<String>| {
             self.groups

@@ -209,10 +209,9 @@ async fn created_since(table: &Table, millis: i64) -> Result<Version> {
 /// compacts fully, only those count.
 async fn last_compacted(table: &Table) -> Result<Option<Snapshot>> {
     let snapshots = table.snapshots();
-    let period = table
-        .options()
-        .read_key::<i64>("full-compaction.delta-commits")?;
-    let is_full = |commit: i64| commit == i64::MAX || commit % period.unwrap_or(1).max(1) == 0;
+    let period = table.options().read(&FULL_COMPACTION_DELTA_COMMITS)?;
+    let period = i64::from(period.unwrap_or(1).max(1));
+    let is_full = |commit: i64| commit == i64::MAX || commit % period == 0;
     for id in snapshots.ids().await?.into_iter().rev() {
         let snapshot = snapshots.find(id).await?;
         let wanted =

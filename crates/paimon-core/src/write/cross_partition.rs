@@ -54,7 +54,7 @@ pub(super) async fn route(
     index.find_stored(base, kind).await?;
     let mut batches = input.replay();
     while let Some(batch) = batches.try_next().await? {
-        let sent = index.send(&batch, write.router.partitions(&batch)?)?;
+        let sent = index.send(&batch, write.router.partitions(&batch)?, kind)?;
         let (batch, routes) = index.arrange(&batch, sent)?;
         lane.keep(batch, routes).await?;
     }
@@ -119,9 +119,15 @@ impl KeyIndex {
         sizes.or_insert_with(|| self.no_sizes.clone())
     }
 
-    fn send(&mut self, batch: &RecordBatch, named: Vec<(BinaryRow, RowNumbers)>) -> Result<Sent> {
+    fn send(
+        &mut self,
+        batch: &RecordBatch,
+        named: Vec<(BinaryRow, RowNumbers)>,
+        write: &WriteKind,
+    ) -> Result<Sent> {
         let engine = self.table.options().read(&MERGE_ENGINE)?;
         let ignores_deletes = self.table.options().read(&IGNORE_DELETE)?;
+        let must_move = matches!(write, WriteKind::Change) && engine != MergeEngine::Deduplicate;
         let keys = encode_keys(&self.key.of(batch))?;
         let kinds = batch
             .column(batch.num_columns() - 1)
@@ -135,6 +141,10 @@ impl KeyIndex {
             let old = self.homes.get(key).copied().flatten();
             let home = match (old, engine) {
                 (Some(old), _) if self.buckets[old].partition == *partition => old,
+                (Some(_), _) if must_move => {
+                    let table = self.table.name().clone();
+                    return Err(WriteError::InsertOverruled { table }.into());
+                }
                 (Some(old), MergeEngine::PartialUpdate | MergeEngine::Aggregation) => old,
                 (Some(_), MergeEngine::FirstRow) => continue,
                 (Some(_), MergeEngine::Deduplicate) if ignores_deletes => {

@@ -47,6 +47,14 @@ pub enum WriteError {
     MoveIgnored { table: TableName },
 
     #[error(
+        "MERGE is refused on `{table}`, because a row that it inserts would lose to an earlier \
+         version of its key, or be combined with it. If that was deleted, give the row a newer \
+         sequence value or run CALL sys.compact('{table}') first; otherwise match on the primary \
+         key, or use INSERT"
+    )]
+    InsertOverruled { table: TableName },
+
+    #[error(
         "`{table}` cannot be rescaled; that takes a table whose 'bucket' is positive, or one \
          whose 'bucket' is -2 together with a positive bucket_num"
     )]

@@ -14,10 +14,11 @@ use super::buffer::{Buffer, RowAddress};
 use super::lane::Part;
 use super::routing::Columns;
 use super::spill::Spilled;
-use super::{TableWrite, WriteKind};
+use super::stored::StoredBucket;
+use super::{TableWrite, WriteKind, insertions};
 use crate::commit::FileChanges;
 use crate::data_file::{FileRole, FileWrite, RollingWriter};
-use crate::merge::{MergePlan, Run, merge_runs};
+use crate::merge::{Half, MergePlan, Run, merge_half, merge_runs};
 use crate::tasks::CORES;
 use crate::{BatchStream, Result};
 
@@ -31,6 +32,7 @@ pub(super) struct Flush {
     pub buffer: Arc<Buffer>,
     pub bucket: BucketId,
     pub parts: Arc<Vec<Part>>,
+    pub stored: StoredBucket,
     pub first_sequence_number: i64,
 }
 
@@ -115,23 +117,31 @@ impl Flush {
                     .map(|(rows, first)| rows.numbered(&fields, *first)),
             )
         };
+        if matches!(self.write.kind, WriteKind::Change) {
+            insertions::check(table, (&self.bucket, &self.stored), &fields, &read_all).await?;
+        }
         let mut changelog = Vec::new();
         if self.writes_changelog()? {
             for batches in read_all() {
                 changelog.extend(self.write_files(FileRole::Changelog, batches).await?);
             }
         }
+        let mut added = Vec::new();
         let batches = if needs_merge && self.write.sort_key.is_some() {
             let plan = MergePlan::new(table, &fields)?.keeping_retractions();
-            let runs = read_all().into_iter();
-            merge_runs(
-                plan,
-                runs.map(|batches| Run { level: 0, batches }).collect(),
-            )
+            let level_0 = |batches| Run { level: 0, batches };
+            let runs = || Vec::from_iter(read_all().into_iter().map(level_0));
+            if plan.restarts_rows() {
+                let removals = merge_half(plan.clone(), runs(), Half::Removal);
+                added = self.write_files(FileRole::Data, removals).await?;
+                merge_half(plan, runs(), Half::AfterRemoval)
+            } else {
+                merge_runs(plan, runs())
+            }
         } else {
             stream::iter(read_all()).flatten().boxed()
         };
-        let added = self.write_files(FileRole::Data, batches).await?;
+        added.extend(self.write_files(FileRole::Data, batches).await?);
         Ok(FileChanges {
             added: added.into_iter().map(Arc::new).collect(),
             changelog: changelog.into_iter().map(Arc::new).collect(),

@@ -15,6 +15,7 @@ mod dynamic;
 mod error;
 mod flush;
 mod input;
+mod insertions;
 mod lane;
 mod memory;
 mod publish;

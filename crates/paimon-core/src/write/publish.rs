@@ -174,6 +174,7 @@ impl Publisher {
                     buffer: self.rows().buffer.clone(),
                     bucket: bucket.clone(),
                     parts: parts.clone(),
+                    stored: stored.bucket(bucket),
                     first_sequence_number: stored.next_sequence_number(bucket),
                 };
                 jobs.push(async move { Ok((flush.bucket.clone(), flush.run().await?)) });

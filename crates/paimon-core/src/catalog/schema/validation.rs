@@ -227,10 +227,10 @@ fn check_table_kind(schema: &TableSchema) -> Result<()> {
         ChangelogProducer::Lookup | ChangelogProducer::FullCompaction
     );
     let is_unaware = schema.bucket_mode()? == BucketMode::Unaware;
-    let compacts_periodically = options.contains_key("full-compaction.delta-commits");
+    let compacts_periodically = options.is_set(&FULL_COMPACTION_DELTA_COMMITS);
     let tracks_rows = options.read(&ROW_TRACKING_ENABLED)?;
     let evolves = options.read(&DATA_EVOLUTION_ENABLED)?;
-    let clusters = is_on("clustering.incremental")?;
+    let clusters = options.read(&CLUSTERING_INCREMENTAL)?;
     let has_blob = schema
         .fields
         .iter()

@@ -1,0 +1,96 @@
+//! Refuses a row that `MERGE` inserts, unless a query would then show it as it is.
+//!
+//! An inserted row is one more version of its key. It may lose to a deleted row with a newer
+//! sequence field, or be combined with a retraction or with a row that the `MERGE` did not match.
+//! Rather than repeat each engine's rules, the key is merged with its other versions and without.
+
+use arrow::array::AsArray;
+use arrow::datatypes::Int8Type;
+use futures::{StreamExt, TryStreamExt, stream};
+use paimon_format::options::{MERGE_ENGINE, MergeEngine, SEQUENCE_FIELD};
+use paimon_format::{BucketId, Field, RowKind};
+
+use super::WriteError;
+use super::stored::StoredBucket;
+use crate::compact::Bucket;
+use crate::data_file::FileRead;
+use crate::merge::{MergePlan, Run, Section, Window, merge_runs, sections, windows};
+use crate::{BatchStream, Result, Table};
+
+/// `new` reads the statement's sorted runs for the bucket, as `fields`, which end in the kind.
+pub(super) async fn check(
+    table: &Table,
+    (id, stored): (&BucketId, &StoredBucket),
+    fields: &[Field],
+    new: impl Fn() -> Vec<BatchStream>,
+) -> Result<()> {
+    let later_row_wins = table.options().read(&MERGE_ENGINE)? == MergeEngine::Deduplicate
+        && table.options().read(&SEQUENCE_FIELD)?.is_empty();
+    if later_row_wins || !has_inserts(new()).await? {
+        return Ok(());
+    }
+    let plan = MergePlan::new(table, fields)?;
+    let mut runs = vec![Run {
+        level: 1,
+        batches: merged(table, id, stored, plan.clone().keeping_retractions()).await?,
+    }];
+    runs.extend(new().into_iter().map(|batches| Run { level: 0, batches }));
+    let mut windows = windows(plan.clone(), runs).boxed();
+    while let Some(window) = windows.try_next().await? {
+        if !shows_inserts(&plan, window, table.schema().fields.len())? {
+            let table = table.name().clone();
+            return Err(WriteError::InsertOverruled { table }.into());
+        }
+    }
+    Ok(())
+}
+
+async fn has_inserts(runs: Vec<BatchStream>) -> Result<bool> {
+    for mut batches in runs {
+        while let Some(batch) = batches.try_next().await? {
+            let kinds = batch.column(batch.num_columns() - 1);
+            let kinds = kinds.as_primitive::<Int8Type>().values();
+            if kinds.contains(&(RowKind::Insert as i8)) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
+async fn merged(
+    table: &Table,
+    id: &BucketId,
+    stored: &StoredBucket,
+    plan: MergePlan,
+) -> Result<BatchStream> {
+    let mut bucket = Bucket::new(table, id, stored.files.clone(), &stored.deletion_vectors);
+    bucket.load_vectors(&stored.files).await?;
+    let read = FileRead::new(plan.read_fields().to_vec());
+    let merge = move |section: Section| {
+        let runs = section.runs.iter().map(|run| Run {
+            level: run.level,
+            batches: bucket.read(&run.files, &read),
+        });
+        merge_runs(plan.clone(), runs.collect())
+    };
+    let sections = sections(&table.schema().key_fields(), stored.files.clone())?;
+    Ok(stream::iter(sections).flat_map(merge).boxed())
+}
+
+/// Whether the first `width` columns of the inserted keys owe nothing to their other versions.
+fn shows_inserts(plan: &MergePlan, mut window: Window, width: usize) -> Result<bool> {
+    let is_inserted = |row: &&u32| {
+        window.level(**row) == 0 && window.kinds()[**row as usize] == RowKind::Insert as i8
+    };
+    let with_others = window.versions.select(|rows, kept| {
+        if (1..rows.len()).contains(&rows.iter().filter(is_inserted).count()) {
+            kept.extend(rows);
+        }
+    });
+    let alone = with_others.select(|rows, kept| kept.extend(rows.iter().filter(is_inserted)));
+    window.versions = with_others;
+    let shown = plan.merge(&window)?;
+    window.versions = alone;
+    Ok(shown.columns()[..width] == plan.merge(&window)?.columns()[..width])
+}
