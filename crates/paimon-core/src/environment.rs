@@ -17,6 +17,7 @@ use rand::prelude::*;
 use uuid::Uuid;
 
 use crate::Result;
+use crate::memory::{FixedBudget, MemoryBudget};
 use crate::storage::{LOCAL_STORE, Location, StorageError, split_uri};
 
 const CACHE_BYTES: u64 = 256 << 20;
@@ -29,6 +30,7 @@ pub struct Environment {
     clock: Clock,
     random: Mutex<StdRng>,
     cache: Cache<String, Cached, BySize>,
+    memory: Arc<dyn MemoryBudget>,
     publications: AtomicU64,
 }
 
@@ -52,6 +54,7 @@ impl Default for Environment {
             clock: Arc::new(|| chrono::Utc::now().timestamp_millis()),
             random: Mutex::new(StdRng::from_os_rng()),
             cache: Cache::with_weighter(64, CACHE_BYTES, BySize),
+            memory: Arc::new(FixedBudget(usize::MAX)),
             publications: AtomicU64::new(0),
         }
     }
@@ -66,6 +69,16 @@ impl Environment {
 
     pub fn with_clock(self, clock: Clock) -> Self {
         Self { clock, ..self }
+    }
+
+    /// Makes merges draw on `memory`, and keeps the cache to a quarter of its limit.
+    pub fn with_memory(self, memory: Arc<dyn MemoryBudget>) -> Self {
+        (self.cache).set_capacity(CACHE_BYTES.min(memory.limit() as u64 / 4));
+        Self { memory, ..self }
+    }
+
+    pub(crate) fn memory(&self) -> &Arc<dyn MemoryBudget> {
+        &self.memory
     }
 
     pub fn with_seed(self, seed: u64) -> Self {

@@ -40,6 +40,15 @@ pub enum Error {
     #[error(transparent)]
     Scan(#[from] crate::scan::ScanError),
 
+    #[error(
+        "cannot keep rows in a temporary file in {}: {cause}; make room there, or set TMPDIR",
+        .folder.display()
+    )]
+    Spill {
+        folder: std::path::PathBuf,
+        cause: Box<dyn std::error::Error + Send + Sync>,
+    },
+
     #[error(transparent)]
     Storage(#[from] crate::storage::StorageError),
 

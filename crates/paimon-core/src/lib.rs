@@ -18,6 +18,8 @@ pub mod index;
 
 pub mod maintenance;
 
+mod memory;
+
 pub mod merge;
 
 pub mod metadata;
@@ -29,6 +31,8 @@ pub mod predicate;
 pub mod read;
 
 pub mod scan;
+
+mod spill;
 
 pub mod storage;
 

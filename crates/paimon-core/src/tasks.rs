@@ -1,10 +1,13 @@
 //! Spreads CPU-heavy work over tasks, which stop when their caller does.
 
 use std::num::NonZeroUsize;
-use std::sync::LazyLock;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::{Arc, LazyLock};
 
 use futures::stream::{BoxStream, try_unfold};
 use futures::{Stream, StreamExt};
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
@@ -31,6 +34,37 @@ pub(crate) async fn in_parallel<T: Send + 'static>(
         running.extend(jobs.next());
     }
     Ok(results)
+}
+
+/// Runs short jobs on this thread, and on any worker that has nothing else to do. The results
+/// come in no particular order.
+///
+/// It waits only for jobs that are running, so it costs next to nothing while all cores are busy.
+pub(crate) fn with_idle_cores<T: Send + 'static>(
+    jobs: Vec<impl FnOnce() -> T + Send + 'static>,
+) -> Vec<T> {
+    let count = jobs.len();
+    let waiting = Arc::new(Mutex::new(jobs.into_iter()));
+    let (sender, results) = std::sync::mpsc::channel();
+    let work = move || {
+        for job in std::iter::from_fn(|| waiting.lock().next()) {
+            if sender.send(catch_unwind(AssertUnwindSafe(job))).is_err() {
+                break;
+            }
+        }
+    };
+    if let (Ok(runtime), helpers @ 2..) = (Handle::try_current(), count.min(*CORES)) {
+        // One too many, since no other worker can take the task that was spawned last.
+        for _ in 0..helpers {
+            let work = work.clone();
+            runtime.spawn(async move { work() });
+        }
+    }
+    work();
+    let results = results.iter().take(count);
+    results
+        .map(|result| result.unwrap_or_else(|panic| resume_unwind(panic)))
+        .collect()
 }
 
 /// The same items, made by another task that stays a little ahead of their consumer.

@@ -18,7 +18,7 @@ use paimon_format::{DataFileMeta, Datum, DeletionVector, Field, TypeKind};
 
 use super::bucket::{Bucket, Files};
 use crate::data_file::{FileRead, row_position_field};
-use crate::merge::{Run, Window, needs_lookup};
+use crate::merge::{Pace, Run, Window, needs_lookup};
 use crate::predicate::{Predicate, Test};
 use crate::{BatchStream, Result};
 
@@ -91,14 +91,19 @@ impl Lookup {
         self.engine != MergeEngine::FirstRow && (self.stored_rows_count || self.logs_stored_rows)
     }
 
+    /// The files of each deeper level.
+    pub fn levels(&self) -> impl Iterator<Item = &[Arc<DataFileMeta>]> {
+        self.files.chunk_by(|a, b| a.level == b.level)
+    }
+
     /// The deeper levels, as batches of `fields` and then each row's file and position.
-    pub fn runs(&self, bucket: &Bucket, fields: &[Field]) -> Vec<Run> {
+    pub fn runs(&self, bucket: &Bucket, fields: &[Field], pace: Pace) -> Vec<Run> {
         let keys = bucket.table.schema().key_fields();
         let is_read =
             |field: &&Field| self.needs_values() || field.is_system() || keys.contains(field);
         let read = FileRead {
             predicate: self.keys.clone(),
-            ..FileRead::new(
+            ..pace.read(
                 fields
                     .iter()
                     .filter(is_read)
@@ -108,23 +113,20 @@ impl Lookup {
             )
         };
         let fields: Arc<[Field]> = fields.into();
-        let by_level = self
-            .files
-            .iter()
-            .enumerate()
-            .chunk_by(|(_, file)| file.level);
-        let run = |(level, files)| {
-            let files = Iterator::map(files, |(number, file): (usize, &Arc<DataFileMeta>)| {
+        let mut numbers = 0..;
+        let run = |files: &[Arc<DataFileMeta>]| {
+            let batches = files.iter().zip(&mut numbers).map(|(file, number)| {
                 let fields = fields.clone();
                 let batches = bucket.read(std::slice::from_ref(file), &read);
                 batches.map(move |batch| addressed(&fields, batch?, Some(number)))
             });
             Run {
-                level,
-                batches: stream::iter(files.collect_vec()).flatten().boxed(),
+                level: files[0].level,
+                bytes: pace.bytes(files),
+                batches: stream::iter(batches.collect_vec()).flatten().boxed(),
             }
         };
-        by_level.into_iter().map(run).collect()
+        self.levels().map(run).collect()
     }
 
     /// Gives the batches of the compaction's own input the same columns as [`Self::runs`].

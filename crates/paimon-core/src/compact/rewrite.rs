@@ -15,8 +15,8 @@ use super::changelog::Changelog;
 use super::expiry::Cutoff;
 use super::lookup::{Lookup, Replaced};
 use crate::Result;
-use crate::data_file::{FileRead, FileRole, FileWrite, RollingWriter};
-use crate::merge::{MergePlan, Run, Section, Window, windows};
+use crate::data_file::{BATCH_ROWS, FileRole, FileWrite, RollingWriter};
+use crate::merge::{MergePlan, Pace, Run, Section, Window, windows};
 use crate::tasks::ahead;
 
 pub(super) struct Rewrite {
@@ -63,10 +63,7 @@ impl Rewrite {
         };
         let mut changelog = RollingWriter::new(&bucket.table, &bucket.id, write)?;
 
-        let windows = windows(
-            plan.clone(),
-            self.runs(bucket, &sections, plan.read_fields()),
-        );
+        let windows = windows(plan.clone(), self.runs(bucket, &sections, &plan));
         let this = Arc::new(self);
         let merging = this.clone();
         let mut outputs = ahead(windows.map(move |window| merging.output(&plan, window?)));
@@ -93,7 +90,7 @@ impl Rewrite {
     }
 
     /// The sections' runs, with those of one level joined end to end, after the looked-up levels.
-    fn runs(&self, bucket: &Bucket, sections: &[Section], fields: &[Field]) -> Vec<Run> {
+    fn runs(&self, bucket: &Bucket, sections: &[Section], plan: &MergePlan) -> Vec<Run> {
         let mut joined = BTreeMap::<_, Vec<_>>::new();
         for section in sections {
             for (level, runs) in &section.runs.iter().chunk_by(|run| run.level) {
@@ -105,9 +102,14 @@ impl Rewrite {
                 }
             }
         }
-        let read = FileRead::new(fields.to_vec());
+        let fields = plan.read_fields();
+        let looked_up = self.lookup.iter().flat_map(Lookup::levels);
+        let runs = joined.values().map(Vec::as_slice).chain(looked_up);
+        let pace = Pace::new(plan, &runs.collect_vec(), BATCH_ROWS);
+        let read = pace.read(fields.to_vec());
         let own = joined.into_iter().map(|((level, _), files)| Run {
             level: -level,
+            bytes: pace.bytes(&files),
             batches: bucket.read(&files, &read),
         });
         let Some(lookup) = &self.lookup else {
@@ -117,7 +119,11 @@ impl Rewrite {
             batches: Lookup::widen(run.batches, fields),
             ..run
         });
-        lookup.runs(bucket, fields).into_iter().chain(own).collect()
+        lookup
+            .runs(bucket, fields, pace)
+            .into_iter()
+            .chain(own)
+            .collect()
     }
 
     fn output(&self, plan: &MergePlan, mut window: Window) -> Result<Output> {

@@ -42,6 +42,7 @@ pub use group::read_column_group;
 pub(crate) use nested::{map_leaf_types, map_leaves};
 pub(crate) use physical::with_canonical_nans;
 pub use plain::PlainWriter;
+pub(crate) use read::{BATCH_ROWS, FETCH_BYTES};
 pub use read::{FileRead, ReadCounts, read_file};
 pub use reindex::rewrite_index;
 pub use rolling::{FileRole, FileWrite, RollingWriter, target_file_size};

@@ -22,6 +22,10 @@ use crate::predicate::Predicate;
 use crate::storage::Location;
 use crate::{BatchStream, Result, Table};
 
+pub(crate) const BATCH_ROWS: usize = 8192;
+/// Row groups of the usual size are fetched whole.
+pub(crate) const FETCH_BYTES: u64 = 32 << 20;
+
 #[derive(Clone, Debug)]
 pub struct FileRead {
     /// Columns of the table's schema, and system columns.
@@ -33,6 +37,8 @@ pub struct FileRead {
     /// the same fields whose parts tile the file give each row once.
     pub part: Option<Range<u64>>,
     pub batch_size: usize,
+    /// About the most bytes of the file to hold at once, if it can be read in such pieces.
+    pub fetch_bytes: u64,
     pub counts: Arc<ReadCounts>,
 }
 
@@ -44,7 +50,8 @@ impl FileRead {
             predicate: Predicate::TRUE,
             deleted: None,
             part: None,
-            batch_size: 8192,
+            batch_size: BATCH_ROWS,
+            fetch_bytes: FETCH_BYTES,
             counts: Arc::default(),
         }
     }
@@ -115,6 +122,7 @@ async fn open(
         predicate,
         selection,
         batch_size: read.batch_size.max(1),
+        fetch_bytes: read.fetch_bytes.max(1),
     };
     let stretches = match stored.fields.is_empty() {
         true => bare_rows(stored),

@@ -29,6 +29,7 @@ pub(super) struct StoredRead {
     pub predicate: Predicate,
     pub selection: Selection,
     pub batch_size: usize,
+    pub fetch_bytes: u64,
 }
 
 /// The wanted rows of one row group, stripe or run of blocks: fetched, and decoded on demand.

@@ -11,10 +11,23 @@ use arrow::row::{RowConverter, Rows, SortField};
 use super::versions::Versions;
 use crate::Result;
 
+/// Keys that lie at most this far apart on average are counted faster than they are compared.
+const DENSE_GAP: u64 = 8;
+
+/// Keys as numbers from 0 that order and equal as they do.
+pub(crate) struct Packed {
+    pub keys: Vec<u64>,
+    /// No key is above it.
+    pub greatest: u64,
+}
+
 /// Groups the rows of `keys` by key. Each of `pieces`, which cover the rows, must be sorted.
 pub(super) fn group_by_key(keys: &[ArrayRef], pieces: &[Range<usize>]) -> Result<Versions> {
-    if let Some(packed) = pack_integers(keys) {
-        return Versions::of(&packed, pieces);
+    if let Some(Packed { keys, greatest }) = pack_integers(keys) {
+        return match greatest / DENSE_GAP < keys.len() as u64 {
+            true => Versions::of_dense(&keys, greatest as usize, pieces),
+            false => Versions::of(&keys, pieces),
+        };
     }
     if let [key] = keys
         && let Some(strings) = key.as_string_view_opt()
@@ -37,15 +50,19 @@ pub(crate) fn comparable_rows(columns: &[ArrayRef]) -> Result<Rows, ArrowError> 
 
 /// One number per row, if the columns are integers whose ranges fit 64 bits together.
 /// The keys of a window lie close to each other, so they nearly always do.
-fn pack_integers(columns: &[ArrayRef]) -> Option<Vec<u64>> {
-    let mut packed = vec![0_u64; columns.first()?.len()];
+pub(crate) fn pack_integers(columns: &[ArrayRef]) -> Option<Packed> {
+    let mut packed = Packed {
+        keys: vec![0; columns.first()?.len()],
+        greatest: 0,
+    };
     let mut free_bits = u64::BITS;
     for column in columns {
         let values = integers(column)?;
         let (least, greatest) = (min(&values)?, max(&values)?);
         let bits = u64::BITS - greatest.abs_diff(least).leading_zeros();
         free_bits = free_bits.checked_sub(bits)?;
-        for (key, value) in packed.iter_mut().zip(values.values()) {
+        packed.greatest = packed.greatest.unbounded_shl(bits) | greatest.abs_diff(least);
+        for (key, value) in packed.keys.iter_mut().zip(values.values()) {
             *key = key.unbounded_shl(bits) | value.wrapping_sub(least).cast_unsigned();
         }
     }

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::SchemaRef;
 use paimon_format::options::{
-    MERGE_ENGINE, MergeEngine, SEQUENCE_FIELD, SEQUENCE_FIELD_SORT_ORDER, SortOrder,
+    MERGE_ENGINE, MergeEngine, SEQUENCE_FIELD, SEQUENCE_FIELD_SORT_ORDER, SORT_SPILL_THRESHOLD,
+    SortOrder,
 };
 use paimon_format::{Field, Options, TableSchema, arrow_schema};
 
 use super::engine::Engine;
 use super::{MergeError, needs_lookup};
+use crate::memory::{FixedBudget, MemoryBudget};
 use crate::{Result, Table};
 
 /// Cheap to clone.
@@ -22,16 +24,19 @@ pub struct MergePlan {
     pub(super) looks_up: bool,
     pub(super) keeps_retractions: bool,
     pub(super) folds_lone_versions: bool,
+    pub(super) memory: Arc<dyn MemoryBudget>,
+    pub(super) most_runs: usize,
     output: SchemaRef,
 }
 
 /// The columns that are read, and where among them the merger finds its own.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Layout {
     fields: Vec<Field>,
     pub(super) keys: Vec<usize>,
     pub(super) sequence_fields: Vec<usize>,
-    pub(super) sequence_number: usize,
+    /// `None` if the versions of a key come in the order of their numbers.
+    pub(super) sequence_number: Option<usize>,
     pub(super) kind: usize,
 }
 
@@ -60,14 +65,14 @@ impl ReadFields {
 impl MergePlan {
     /// A merge that yields `wanted`: table columns, `_SEQUENCE_NUMBER` or `_VALUE_KIND`.
     pub fn new(table: &Table, wanted: &[Field]) -> Result<Self> {
-        Self::of_schema(table.schema(), table.options(), wanted)
+        Ok(Self {
+            memory: table.environment().memory().clone(),
+            ..Self::of_schema(table.schema(), table.options(), wanted)?
+        })
     }
 
-    pub(super) fn of_schema(
-        schema: &TableSchema,
-        options: &Options,
-        wanted: &[Field],
-    ) -> Result<Self> {
+    /// The same for a table that is not at hand, with no limit on memory.
+    pub fn of_schema(schema: &TableSchema, options: &Options, wanted: &[Field]) -> Result<Self> {
         let mut read = ReadFields(wanted.to_vec());
         let keys = read.positions(schema.key_fields());
         if keys.is_empty() {
@@ -78,9 +83,13 @@ impl MergePlan {
         let layout = Layout {
             keys,
             sequence_fields,
-            sequence_number: read.position(Field::sequence_number()),
             kind: read.position(Field::value_kind()),
+            sequence_number: Some(read.position(Field::sequence_number())),
             fields: read.0,
+        };
+        let most_runs = match options.read(&SORT_SPILL_THRESHOLD)? {
+            Some(few @ ..2) => return Err(SORT_SPILL_THRESHOLD.invalid(few, "at least 2").into()),
+            runs => runs.map_or(usize::MAX, |runs| runs as usize),
         };
         Ok(Self {
             layout: Arc::new(layout),
@@ -91,6 +100,8 @@ impl MergePlan {
                 && options.read(&MERGE_ENGINE)? != MergeEngine::FirstRow,
             keeps_retractions: false,
             folds_lone_versions: false,
+            memory: Arc::new(FixedBudget(usize::MAX)),
+            most_runs,
             output: arrow_schema(wanted),
         })
     }
@@ -105,6 +116,26 @@ impl MergePlan {
         Self {
             keeps_retractions: true,
             ..self
+        }
+    }
+
+    /// For runs that each have only higher sequence numbers than those before them, so that the
+    /// numbers need not be compared, nor read unless they are wanted.
+    pub fn of_ordered_runs(mut self) -> Self {
+        let width = self.width();
+        let layout = Arc::make_mut(&mut self.layout);
+        // A column that only the merger needs is the last.
+        if let Some(column) = layout.sequence_number.take().filter(|at| *at >= width) {
+            layout.fields.truncate(column);
+        }
+        self
+    }
+
+    /// Leaves in its windows the versions that a shallower level supersedes.
+    pub(super) fn keeping_levels(&self) -> Self {
+        Self {
+            looks_up: false,
+            ..self.clone()
         }
     }
 

@@ -1,96 +1,85 @@
 //! Cuts sorted runs into windows, holding two batches of each run at a time.
 //!
-//! A window ends at the least of the keys that end the runs' current batches: up to there, no
-//! version can still be to come.
+//! A window ends before the least of the keys that end the runs' batches: below that key, no
+//! version can still be to come. Since the second batch of each run is whole, a window takes about
+//! a batch from every run that is as dense as the densest, however many runs there are.
 
 use std::cmp::Ordering;
+use std::collections::VecDeque;
 
 use arrow::array::{RecordBatch, make_comparator};
-use arrow::compute::{SortOptions, concat_batches};
+use arrow::compute::SortOptions;
 use futures::future::try_join_all;
-use futures::stream::{Fuse, try_unfold};
-use futures::{Stream, StreamExt, TryStreamExt};
+use futures::stream::try_unfold;
+use futures::{Stream, TryStreamExt};
 use itertools::Itertools;
 
 use super::MergePlan;
 use super::window::{Piece, Window};
 use crate::{BatchStream, Result};
 
-/// A run's last rows, if they are this few, are not worth ending a window for.
-const FEW_ROWS: usize = 256;
+const HELD_BATCHES: usize = 2;
+/// Each run that waits for its file may have a descriptor or a connection open.
+const RUNS_READ_AT_ONCE: usize = 32;
 
 /// Batches of [`MergePlan::read_fields`], in key order.
 pub struct Run {
     pub level: i32,
+    /// About how much memory it takes while it is merged.
+    pub bytes: usize,
     pub batches: BatchStream,
 }
 
 struct Cursor {
     level: i32,
-    batches: Fuse<BatchStream>,
-    /// The rows not yet in a window. They hold all the run's versions of their keys.
-    current: Option<RecordBatch>,
-    next: Option<RecordBatch>,
+    /// `None` once the run has ended.
+    unread: Option<BatchStream>,
+    /// The rows not yet in a window. No batch is empty.
+    held: VecDeque<RecordBatch>,
 }
 
 impl Cursor {
-    async fn refill(&mut self, keys: &[usize]) -> Result<()> {
-        let mut parts = Vec::from_iter(self.next.take());
-        while self.next.is_none()
-            && let Some(batch) = self.batches.try_next().await?
+    async fn hold(&mut self, batches: usize) -> Result<()> {
+        while self.held.len() < batches
+            && let Some(unread) = &mut self.unread
         {
-            let (same_key, rest) = match parts.last() {
-                Some(last) => split_after(keys, batch, last)?,
-                None => (Some(batch).filter(|batch| batch.num_rows() > 0), None),
-            };
-            parts.extend(same_key);
-            self.next = rest;
+            match unread.try_next().await? {
+                Some(batch) if batch.num_rows() == 0 => {}
+                Some(batch) => self.held.push_back(batch),
+                None => self.unread = None,
+            }
         }
-        let joined = parts
-            .first()
-            .map(|first| concat_batches(first.schema_ref(), &parts));
-        self.current = joined.transpose()?;
         Ok(())
     }
 
-    /// The current rows, if a window must not go beyond their last key.
+    /// The batch whose last key no window may reach yet.
     fn limit(&self) -> Option<&RecordBatch> {
-        self.current
-            .as_ref()
-            .filter(|rows| self.next.is_some() || rows.num_rows() > FEW_ROWS)
+        self.held.back().filter(|_| self.unread.is_some())
     }
 
-    /// Takes the rows up to and with the last key of `limit`.
-    fn take_through(
+    /// Takes the rows before the last key of `limit`, or all of them.
+    fn take_before(
         &mut self,
         keys: &[usize],
         limit: Option<&RecordBatch>,
     ) -> Result<Option<Piece>> {
-        let mut taken = self.current.take();
-        if let Some(limit) = limit
-            && let Some(rows) = taken
-        {
-            (taken, self.current) = split_after(keys, rows, limit)?;
+        let mut batches = Vec::new();
+        while let Some(rows) = self.held.front_mut() {
+            let total = rows.num_rows();
+            let count = match limit {
+                Some(limit) => count_before(total, against_last(keys, rows, limit)?),
+                None => total,
+            };
+            if count < total {
+                batches.extend((count > 0).then(|| rows.slice(0, count)));
+                *rows = rows.slice(count, total - count);
+                break;
+            }
+            batches.extend(self.held.pop_front());
         }
-        Ok(taken.map(|rows| Piece {
-            level: self.level,
-            rows,
-        }))
+        let level = self.level;
+        Ok((!batches.is_empty()).then_some(Piece { level, batches }))
     }
-}
-
-/// The rows up to and with the last key of `limit`, and the others.
-fn split_after(
-    keys: &[usize],
-    rows: RecordBatch,
-    limit: &RecordBatch,
-) -> Result<(Option<RecordBatch>, Option<RecordBatch>)> {
-    let total = rows.num_rows();
-    let count = count_through(total, against_last(keys, &rows, limit)?);
-    Ok((
-        (count > 0).then(|| rows.slice(0, count)),
-        (count < total).then(|| rows.slice(count, total - count)),
-    ))
 }
 
 /// Compares the key of a row of `rows` with the last key of `other`.
@@ -116,16 +105,12 @@ fn against_last(
     })
 }
 
-/// How many of `total` sorted rows are not beyond a limit.
-fn count_through(total: usize, against_limit: impl Fn(usize) -> Ordering) -> usize {
-    // Trying the last row first also makes sure of progress on a damaged file.
-    if total == 0 || against_limit(total - 1).is_le() {
-        return total;
-    }
-    let (mut low, mut high) = (0, total - 1);
+/// How many of `total` sorted rows lie before a limit.
+fn count_before(total: usize, against_limit: impl Fn(usize) -> Ordering) -> usize {
+    let (mut low, mut high) = (0, total);
     while low < high {
         let middle = low.midpoint(high);
-        if against_limit(middle).is_le() {
+        if against_limit(middle).is_lt() {
             low = middle + 1;
         } else {
             high = middle;
@@ -134,36 +119,50 @@ fn count_through(total: usize, against_limit: impl Fn(usize) -> Ordering) -> usi
     low
 }
 
-async fn next_window(plan: &MergePlan, cursors: &mut [Cursor]) -> Result<Option<Window>> {
-    let keys = &plan.layout.keys;
-    let drained = cursors.iter_mut().filter(|cursor| cursor.current.is_none());
-    try_join_all(drained.map(|cursor| cursor.refill(keys))).await?;
-    let mut limit: Option<RecordBatch> = None;
-    for rows in cursors.iter().filter_map(Cursor::limit) {
-        match &limit {
-            Some(least) if against_last(keys, rows, least)?(rows.num_rows() - 1).is_ge() => {}
-            _ => limit = Some(rows.clone()),
+/// The cursor that has read least far, and its last batch. `None` if all have read everything.
+fn least_limit(keys: &[usize], cursors: &[Cursor]) -> Result<Option<(usize, RecordBatch)>> {
+    let mut least: Option<(usize, &RecordBatch)> = None;
+    for (index, cursor) in cursors.iter().enumerate() {
+        match (cursor.limit(), least) {
+            (Some(rows), Some((_, limit)))
+                if against_last(keys, rows, limit)?(rows.num_rows() - 1).is_ge() => {}
+            (Some(rows), _) => least = Some((index, rows)),
+            (None, _) => {}
         }
     }
-    let pieces = cursors
-        .iter_mut()
-        .map(|cursor| cursor.take_through(keys, limit.as_ref()));
-    let pieces: Vec<Piece> = pieces.flatten_ok().try_collect()?;
-    (!pieces.is_empty())
-        .then(|| Window::new(plan, &pieces))
-        .transpose()
+    Ok(least.map(|(index, rows)| (index, rows.clone())))
 }
 
-/// The runs' windows in key order. Columns after the plan's are carried along.
-pub(crate) fn windows(
-    plan: MergePlan,
-    runs: Vec<Run>,
-) -> impl Stream<Item = Result<Window>> + Send {
+async fn next_window(plan: &MergePlan, cursors: &mut Vec<Cursor>) -> Result<Option<Window>> {
+    let keys = &plan.layout.keys;
+    cursors.retain(|cursor| cursor.unread.is_some() || !cursor.held.is_empty());
+    for cursors in cursors.chunks_mut(RUNS_READ_AT_ONCE) {
+        try_join_all(cursors.iter_mut().map(|cursor| cursor.hold(HELD_BATCHES))).await?;
+    }
+    loop {
+        let (slowest, limit) = least_limit(keys, cursors)?.unzip();
+        let pieces = cursors
+            .iter_mut()
+            .map(|cursor| cursor.take_before(keys, limit.as_ref()));
+        let pieces: Vec<Piece> = pieces.flatten_ok().try_collect()?;
+        if !pieces.is_empty() {
+            return Window::new(plan, &pieces).map(Some);
+        }
+        let Some(slowest) = slowest else {
+            return Ok(None);
+        };
+        // All the rows that it holds are versions of one key.
+        let cursor = &mut cursors[slowest];
+        cursor.hold(cursor.held.len() + 1).await?;
+    }
+}
+
+/// The windows of runs that are all open at once.
+pub(super) fn cut(plan: MergePlan, runs: Vec<Run>) -> impl Stream<Item = Result<Window>> + Send {
     let cursors = runs.into_iter().map(|run| Cursor {
         level: run.level,
-        batches: run.batches.fuse(),
-        current: None,
-        next: None,
+        unread: Some(run.batches),
+        held: VecDeque::new(),
     });
     try_unfold(
         (plan, cursors.collect_vec()),

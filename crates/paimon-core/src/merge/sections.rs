@@ -24,6 +24,19 @@ impl Section {
     pub fn files(&self) -> impl Iterator<Item = &Arc<DataFileMeta>> {
         self.runs.iter().flat_map(|run| &run.files)
     }
+
+    pub(crate) fn run_files(&self) -> Vec<&[Arc<DataFileMeta>]> {
+        self.runs.iter().map(|run| &run.files[..]).collect()
+    }
+
+    /// Whether each run has only higher sequence numbers than those before it.
+    pub fn is_ordered(&self) -> bool {
+        self.runs.windows(2).all(|two| {
+            let last = two[0].files.iter().map(|file| file.max_sequence_number);
+            let first = two[1].files.iter().map(|file| file.min_sequence_number);
+            last.max() < first.min()
+        })
+    }
 }
 
 /// Cuts one bucket's files into as many sections as possible, in key order.

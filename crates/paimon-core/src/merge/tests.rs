@@ -253,6 +253,7 @@ fn rows(batches: &[RecordBatch]) -> Vec<Vec<Datum>> {
 fn merged(plan: MergePlan, runs: Vec<Vec<RecordBatch>>) -> Result<Vec<RecordBatch>> {
     let run = |batches| Run {
         level: 0,
+        bytes: 0,
         batches: stream::iter(batches).map(Ok).boxed(),
     };
     block_on(merge_runs(plan, runs.into_iter().map(run).collect()).try_collect())
@@ -312,6 +313,9 @@ fn every_engine_agrees_with_the_model() {
                 },
             );
         }
+        if let threshold @ 2.. = random.random_range(0..5) {
+            options.set("sort-spill-threshold", threshold.to_string());
+        }
         let schema = schema(key_types, options);
         let all = with_system_fields(&schema);
         let wanted = all
@@ -321,13 +325,19 @@ fn every_engine_agrees_with_the_model() {
             .collect_vec();
         let keeps = random.random();
         let plan = MergePlan::of_schema(&schema, &schema.options, &wanted).unwrap();
-        let plan = if keeps {
+        let mut plan = if keeps {
             plan.keeping_retractions()
         } else {
             plan
         };
 
-        let runs = random_runs(random, *key, *retracts);
+        let mut runs = random_runs(random, *key, *retracts);
+        if random.random() {
+            for (record, number) in runs.iter_mut().flatten().zip(0..) {
+                record.number = number;
+            }
+            plan = plan.of_ordered_runs();
+        }
         let mut by_key = BTreeMap::<_, Vec<_>>::new();
         let age = |it: &&Record| {
             (
@@ -369,7 +379,7 @@ fn every_engine_agrees_with_the_model() {
             .sorted_by(|a, b| a.key.cmp(&b.key))
             .collect_vec();
         assert_eq!(
-            rows(&[merge_sorted(&plan, &read(&buffer)).unwrap()]),
+            rows(&merged(plan.clone(), vec![vec![read(&buffer)]]).unwrap()),
             expected,
             "seed {seed}"
         );
@@ -389,7 +399,7 @@ fn an_unsorted_run_is_an_error() {
         };
         vec![batch(&keys.iter().map(record).collect_vec(), &all, &all)]
     };
-    for unsorted in [[1, 3, 2], [1, 9, 2]] {
+    for unsorted in [[1, 3, 2], [1, 9, 2], [1, 900, 2]] {
         let plan = MergePlan::of_schema(&schema, &schema.options, &all).unwrap();
         let error = merged(plan, vec![run(&[0, 4]), run(&unsorted)]).unwrap_err();
         assert!(

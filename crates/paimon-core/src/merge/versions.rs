@@ -35,6 +35,33 @@ impl Versions {
         Ok(Self { rows, bounds })
     }
 
+    /// The same by a counting sort, for keys of which none is above `greatest`.
+    pub(super) fn of_dense(keys: &[u64], greatest: usize, pieces: &[Range<usize>]) -> Result<Self> {
+        if !pieces.iter().all(|piece| keys[piece.clone()].is_sorted()) {
+            return Err(MergeError::Unsorted.into());
+        }
+        let mut places = vec![0_u32; greatest + 1];
+        for key in keys {
+            places[*key as usize] += 1;
+        }
+        let mut bounds = vec![0; keys.len() + 1];
+        let (mut count, mut next) = (0, 0);
+        for place in &mut places {
+            bounds[count] = next;
+            count += usize::from(*place > 0);
+            next += std::mem::replace(place, next);
+        }
+        bounds.truncate(count);
+        bounds.push(next);
+        let mut rows = vec![0; keys.len()];
+        for (row, key) in keys.iter().enumerate() {
+            let place = &mut places[*key as usize];
+            rows[*place as usize] = row as u32;
+            *place += 1;
+        }
+        Ok(Self { rows, bounds })
+    }
+
     pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = &[u32]> {
         self.bounds
             .windows(2)

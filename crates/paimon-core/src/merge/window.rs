@@ -16,7 +16,7 @@ use crate::Result;
 /// The rows that one run gives to a window: at least one, sorted by key.
 pub(super) struct Piece {
     pub(super) level: i32,
-    pub(super) rows: RecordBatch,
+    pub(super) batches: Vec<RecordBatch>,
 }
 
 pub(crate) struct Window {
@@ -31,22 +31,17 @@ pub(crate) struct Window {
 
 impl Window {
     pub(super) fn new(plan: &MergePlan, pieces: &[Piece]) -> Result<Self> {
-        let width = pieces.first().map_or(0, |piece| piece.rows.num_columns());
-        let join = |index| {
-            concat(
-                &pieces
-                    .iter()
-                    .map(|piece| piece.rows.column(index).as_ref())
-                    .collect_vec(),
-            )
-        };
+        let batches = || pieces.iter().flat_map(|piece| &piece.batches);
+        let width = batches().next().map_or(0, RecordBatch::num_columns);
+        let join = |index| concat(&batches().map(|it| &**it.column(index)).collect_vec());
         let columns: Vec<ArrayRef> = (0..width).map(join).try_collect()?;
         let mut end = 0;
         let ranges: Vec<Range<usize>> = pieces
             .iter()
             .map(|piece| {
-                end += piece.rows.num_rows();
-                end - piece.rows.num_rows()..end
+                let start = end;
+                end += (piece.batches.iter().map(RecordBatch::num_rows)).sum::<usize>();
+                start..end
             })
             .collect();
         let mut window = Self {
@@ -70,20 +65,21 @@ impl Window {
 
     /// By `sequence.field`, then sequence number, then retractions first. Levels play no part.
     fn order_versions(&mut self, plan: &MergePlan) -> Result<()> {
-        let numbers = self.columns[plan.layout.sequence_number]
-            .as_primitive::<Int64Type>()
-            .values();
+        let numbers = plan.layout.sequence_number.map(|column| {
+            let numbers = self.columns[column].as_primitive::<Int64Type>();
+            &numbers.values()[..]
+        });
         let kinds = self.columns[self.kind_column]
             .as_primitive::<Int8Type>()
             .values();
-        let written = |row: usize| (numbers[row], !RowKind::retracts(kinds[row]));
+        let written = |row: usize| numbers.map(|it| (it[row], !RowKind::retracts(kinds[row])));
         let by_writing = |a, b| written(a).cmp(&written(b));
-        if plan.layout.sequence_fields.is_empty() {
-            self.versions.sort_each(by_writing);
-        } else {
+        if !plan.layout.sequence_fields.is_empty() {
             let by_fields = self.comparator(&plan.layout.sequence_fields, plan.descending)?;
             self.versions
                 .sort_each(|a, b| by_fields.compare(a, b).then_with(|| by_writing(a, b)));
+        } else if numbers.is_some() {
+            self.versions.sort_each(by_writing);
         }
         Ok(())
     }
@@ -132,6 +128,14 @@ impl Window {
             options,
         });
         Ok(LexicographicalComparator::try_new(&columns.collect_vec())?)
+    }
+
+    /// All columns, by key and then from the oldest version to the newest.
+    pub(super) fn every_version(&self) -> Result<RecordBatch> {
+        let rows = self.versions.iter().flatten().copied().collect();
+        let columns = self.gather(self.columns.len(), rows)?.into_iter();
+        let columns = columns.map(|column| ("", column, true));
+        Ok(RecordBatch::try_from_iter_with_nullable(columns)?)
     }
 
     /// Some rows of the first `width` columns.

@@ -14,7 +14,7 @@ pub use layout::Layout;
 use paimon_format::{Field, RowKind};
 use records::Records;
 
-use crate::data_file::ReadCounts;
+use crate::data_file::{FETCH_BYTES, ReadCounts};
 use crate::predicate::Predicate;
 use crate::scan::{Content, Split};
 use crate::{BatchStream, Result, Table};
@@ -57,6 +57,7 @@ pub fn read_split(table: &Table, split: &Split, request: ReadRequest) -> Result<
         predicate,
         keeps_retractions,
         batch_size,
+        fetch_bytes: FETCH_BYTES,
         counts,
     };
     let mut batches = records.read(&split.content)?;

@@ -14,7 +14,7 @@ use paimon_format::{BucketId, Datum, DeletionVector, Field};
 use super::difference::difference;
 use crate::data_file::{FileRead, ReadCounts, read_column_group, read_file};
 use crate::index::read_deletion_vector;
-use crate::merge::{MergePlan, Run, Section, merge_runs, sections};
+use crate::merge::{MergePlan, Pace, Run, Section, merge_runs, sections};
 use crate::predicate::{Predicate, Test};
 use crate::scan::{Content, KeyRange, SplitFile};
 use crate::{BatchStream, Result, Table};
@@ -28,6 +28,7 @@ pub(super) struct Records {
     /// Whether a merge yields the keys that end up retracted.
     pub keeps_retractions: bool,
     pub batch_size: usize,
+    pub fetch_bytes: u64,
     pub counts: Arc<ReadCounts>,
 }
 
@@ -75,26 +76,26 @@ impl Records {
             predicate: self.predicate.clone(),
             deleted,
             batch_size: self.batch_size,
+            fetch_bytes: self.fetch_bytes,
             counts: self.counts.clone(),
             ..FileRead::new(self.fields.clone())
         })
     }
 
-    fn merged(mut self, files: &[SplitFile], keys: &KeyRange) -> Result<BatchStream> {
+    fn merged(self, files: &[SplitFile], keys: &KeyRange) -> Result<BatchStream> {
         let mut plan = MergePlan::new(&self.table, &self.fields)?;
         if self.keeps_retractions {
             plan = plan.keeping_retractions();
         }
         let key = self.table.schema().key_fields();
-        self.fields = plan.read_fields().to_vec();
         let window = key
             .first()
-            .map(|first| KeyWindow::new(keys, first, &self.fields))
+            .map(|first| KeyWindow::new(keys, first, plan.read_fields()))
             .transpose()?;
         let in_window = window
             .as_ref()
             .map_or(Predicate::TRUE, |window| window.predicate.clone());
-        self.predicate = Predicate::all([self.predicate.restricted_to(&key), in_window]);
+        let predicate = Predicate::all([self.predicate.restricted_to(&key), in_window]);
 
         let sections = sections(&key, files.iter().map(|file| file.meta.clone()))?;
         let files: HashMap<_, _> = files
@@ -102,13 +103,25 @@ impl Records {
             .map(|file| (file.meta.file_name.clone(), file.clone()))
             .collect();
         let merge = move |section: Section| {
-            let runs = section.runs.into_iter().map(|run| {
+            let plan = match section.is_ordered() {
+                true => plan.clone().of_ordered_runs(),
+                false => plan.clone(),
+            };
+            let pace = Pace::new(&plan, &section.run_files(), self.batch_size);
+            let records = Self {
+                fields: plan.read_fields().to_vec(),
+                predicate: predicate.clone(),
+                batch_size: pace.batch_rows,
+                fetch_bytes: pace.fetch_bytes,
+                ..self.clone()
+            };
+            let runs = section.runs.iter().map(|run| {
                 let files = run
                     .files
                     .iter()
                     .filter_map(|file| files.get(&file.file_name));
                 let batches = files
-                    .map(|file| self.clone().file(file.clone(), None))
+                    .map(|file| records.clone().file(file.clone(), None))
                     .collect_vec();
                 let window = window.clone();
                 let trim = move |batch| match &window {
@@ -117,10 +130,11 @@ impl Records {
                 };
                 Run {
                     level: run.level,
+                    bytes: pace.bytes(&run.files),
                     batches: stream::iter(batches).flatten().map(trim).boxed(),
                 }
             });
-            merge_runs(plan.clone(), runs.collect())
+            merge_runs(plan, runs.collect())
         };
         Ok(stream::iter(sections).flat_map(merge).boxed())
     }

@@ -4,18 +4,20 @@
 //! cost more than their rows. A bucket is a list of addresses, and each value is copied once.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
-use arrow::array::{Array, ArrayData, ArrayRef, AsArray, RecordBatch, UInt32Array, make_array};
-use arrow::compute::{interleave, interleave_record_batch, take_record_batch};
-use arrow::datatypes::DataType;
+use arrow::array::{Array, RecordBatch};
+use arrow::compute::{interleave, interleave_record_batch};
 use itertools::Itertools;
 
-use super::sort::{SORT_BYTES_PER_ROW, encode_keys, sort_keys};
+use super::sort::{SORT_BYTES_PER_ROW, sort_keys};
 use crate::Result;
+use crate::data_file::BATCH_ROWS;
+use crate::spill::copied;
 
 /// A batch of the buffer, and a row in it.
-pub(super) type RowAddress = (usize, usize);
+pub(super) type RowAddress = (u32, u32);
+
+const BATCH_BYTES: usize = 2 << 20;
 
 #[derive(Default)]
 pub(super) struct Buffer {
@@ -29,11 +31,11 @@ pub(super) struct Buffer {
 impl Buffer {
     /// Keeps the batch and gives its number. If it pins more than `large` bytes, as a slice of a
     /// much longer batch does, a copy is kept.
-    pub fn push(&mut self, mut batch: RecordBatch, large: usize) -> Result<usize> {
+    pub fn push(&mut self, mut batch: RecordBatch, large: usize) -> Result<u32> {
         let mut pinned = self.new_allocations(&batch);
         if pinned.iter().map(|(_, bytes)| bytes).sum::<usize>() > large {
-            let every_row = UInt32Array::from_iter_values(0..batch.num_rows() as u32);
-            batch = unshared(&take_record_batch(&batch, &every_row)?)?;
+            let columns = batch.columns().iter().map(copied).try_collect()?;
+            batch = RecordBatch::try_new(batch.schema(), columns)?;
             pinned = self.new_allocations(&batch);
         }
         for (start, bytes) in pinned {
@@ -42,12 +44,12 @@ impl Buffer {
         }
         self.rows += batch.num_rows();
         self.batches.push(batch);
-        Ok(self.batches.len() - 1)
+        Ok(self.batches.len() as u32 - 1)
     }
 
     /// Takes over another buffer's batches, and tells by how much their numbers rose.
-    pub fn append(&mut self, other: Self) -> usize {
-        let shift = self.batches.len();
+    pub fn append(&mut self, other: Self) -> u32 {
+        let shift = self.batches.len() as u32;
         self.batches.extend(other.batches);
         self.bytes += other.bytes;
         self.rows += other.rows;
@@ -59,27 +61,32 @@ impl Buffer {
         self.bytes + self.rows * (size_of::<RowAddress>() + SORT_BYTES_PER_ROW)
     }
 
-    /// About how many rows make a batch of `bytes`.
-    pub fn rows_per(&self, bytes: usize) -> usize {
-        (bytes / self.bytes.div_ceil(self.rows.max(1)).max(1)).max(1)
+    /// How many rows to gather at a time.
+    pub fn batch_rows(&self) -> usize {
+        (BATCH_BYTES / self.row_bytes()).clamp(1, BATCH_ROWS)
+    }
+
+    pub fn row_bytes(&self) -> usize {
+        self.bytes.div_ceil(self.rows.max(1)).max(1)
     }
 
     /// `rows` in the order of their key columns, and whether a key repeats.
     pub fn sorted(&self, rows: &[RowAddress], key: &[usize]) -> Result<(Vec<RowAddress>, bool)> {
+        let addresses = widened(rows);
         let column = |index: &usize| {
             let arrays = self.batches.iter().map(|batch| &**batch.column(*index));
-            interleave(&arrays.collect_vec(), rows)
+            interleave(&arrays.collect_vec(), &addresses)
         };
-        let keys = encode_keys(&key.iter().map(column).collect::<Result<Vec<_>, _>>()?)?;
-        let order = sort_keys(&keys);
-        drop(keys);
+        let keys = key.iter().map(column).try_collect()?;
+        drop(addresses);
+        let order = sort_keys(keys)?;
         let sorted = order.positions.iter().map(|at| rows[*at as usize]);
         Ok((sorted.collect(), order.has_duplicates))
     }
 
     pub fn gather(&self, rows: &[RowAddress]) -> Result<RecordBatch> {
         let batches = self.batches.iter().collect_vec();
-        Ok(interleave_record_batch(&batches, rows)?)
+        Ok(interleave_record_batch(&batches, &widened(rows))?)
     }
 
     fn new_allocations(&self, batch: &RecordBatch) -> Vec<(usize, usize)> {
@@ -99,27 +106,7 @@ impl Buffer {
     }
 }
 
-/// The batch with its strings copied out of the buffers that they share with other rows.
-pub(super) fn unshared(batch: &RecordBatch) -> Result<RecordBatch> {
-    let columns = batch.columns().iter().cloned().map(unshared_array);
-    Ok(RecordBatch::try_new(
-        batch.schema(),
-        columns.try_collect()?,
-    )?)
-}
-
-fn unshared_array(array: ArrayRef) -> Result<ArrayRef> {
-    match array.data_type() {
-        DataType::Utf8View => Ok(Arc::new(array.as_string_view().gc())),
-        nested if nested.is_nested() => {
-            let data = array.to_data();
-            let children = data.child_data().iter().cloned().map(make_array);
-            let children = children.map(|child| Ok(unshared_array(child)?.to_data()));
-            let children = children.collect::<Result<Vec<ArrayData>>>()?;
-            Ok(make_array(
-                data.into_builder().child_data(children).build()?,
-            ))
-        }
-        _ => Ok(array),
-    }
+fn widened(rows: &[RowAddress]) -> Vec<(usize, usize)> {
+    let widen = |(batch, row): &RowAddress| (*batch as usize, *row as usize);
+    rows.iter().map(widen).collect()
 }

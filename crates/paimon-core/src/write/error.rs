@@ -1,5 +1,3 @@
-use std::path::PathBuf;
-
 use crate::TableName;
 
 #[derive(Debug, thiserror::Error)]
@@ -21,15 +19,6 @@ pub enum WriteError {
          it must hold '+I', '-U', '+U' or '-D'"
     )]
     RowKind { column: String, value: String },
-
-    #[error(
-        "cannot keep rows in a temporary file in {}: {cause}; make room there, or set TMPDIR",
-        .folder.display()
-    )]
-    Spill {
-        folder: PathBuf,
-        cause: Box<dyn std::error::Error + Send + Sync>,
-    },
 
     #[error("the index of `{table}` names bucket {bucket}, which no dynamic bucket can be")]
     BucketNumber { table: TableName, bucket: i32 },

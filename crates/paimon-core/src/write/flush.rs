@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Int64Array, RecordBatch};
+use arrow::array::{ArrayRef, Int64Array, RecordBatch};
 use futures::{StreamExt, TryStreamExt, stream};
 use paimon_format::options::{CHANGELOG_PRODUCER, ChangelogProducer};
 use paimon_format::{BucketId, DataFileMeta, Field, FileSource, arrow_schema};
@@ -13,17 +13,17 @@ use paimon_format::{BucketId, DataFileMeta, Field, FileSource, arrow_schema};
 use super::buffer::{Buffer, RowAddress};
 use super::lane::Part;
 use super::routing::Columns;
-use super::spill::Spilled;
 use super::stored::StoredBucket;
 use super::{TableWrite, WriteKind, insertions};
 use crate::commit::FileChanges;
 use crate::data_file::{FileRole, FileWrite, RollingWriter};
-use crate::merge::{Half, MergePlan, Run, merge_half, merge_runs};
+use crate::merge::{BATCHES_PER_RUN, Half, MergePlan, Run, merge_half, merge_runs};
+use crate::spill::Spilled;
 use crate::tasks::CORES;
 use crate::{BatchStream, Result};
 
-pub(super) const BATCH_ROWS: usize = 8192;
-const BATCH_BYTES: usize = 4 << 20;
+/// No row group is ended for lack of memory while it holds less.
+const LEAST_ROW_GROUP_BYTES: usize = 4 << 20;
 /// Batches are gathered by other tasks, this far ahead of the one that encodes them.
 const GATHERED_AHEAD: usize = 2;
 
@@ -111,35 +111,38 @@ impl Flush {
 
         let mut fields = table.schema().fields.clone();
         fields.extend([Field::sequence_number(), Field::value_kind()]);
-        let read_all = || {
-            Vec::from_iter(
-                runs.iter()
-                    .map(|(rows, first)| rows.numbered(&fields, *first)),
-            )
+        let run = |(rows, first): &(Rows, i64)| Run {
+            level: 0,
+            bytes: rows.merge_bytes(),
+            batches: numbered(rows.read(), &fields, *first),
         };
+        let read_all = || Vec::from_iter(runs.iter().map(run));
         if matches!(self.write.kind, WriteKind::Change) {
             insertions::check(table, (&self.bucket, &self.stored), &fields, &read_all).await?;
         }
         let mut changelog = Vec::new();
         if self.writes_changelog()? {
-            for batches in read_all() {
+            for Run { batches, .. } in read_all() {
                 changelog.extend(self.write_files(FileRole::Changelog, batches).await?);
             }
         }
         let mut added = Vec::new();
         let batches = if needs_merge && self.write.sort_key.is_some() {
             let plan = MergePlan::new(table, &fields)?.keeping_retractions();
-            let level_0 = |batches| Run { level: 0, batches };
-            let runs = || Vec::from_iter(read_all().into_iter().map(level_0));
+            let plan = plan.of_ordered_runs();
             if plan.restarts_rows() {
-                let removals = merge_half(plan.clone(), runs(), Half::Removal);
+                let removals = merge_half(plan.clone(), read_all(), Half::Removal);
                 added = self.write_files(FileRole::Data, removals).await?;
-                merge_half(plan, runs(), Half::AfterRemoval)
+                merge_half(plan, read_all(), Half::AfterRemoval)
+            } else if runs.len() > 1 && changelog.is_empty() {
+                // The numbers of several parts interleave, and would compress badly.
+                let merged = merge_runs(plan, read_all());
+                numbered(merged, &fields, self.first_sequence_number)
             } else {
-                merge_runs(plan, runs())
+                merge_runs(plan, read_all())
             }
         } else {
-            stream::iter(read_all()).flatten().boxed()
+            stream::iter(read_all()).flat_map(|run| run.batches).boxed()
         };
         added.extend(self.write_files(FileRole::Data, batches).await?);
         Ok(FileChanges {
@@ -179,7 +182,7 @@ impl TableWrite {
         mut batches: BatchStream,
     ) -> Result<Vec<DataFileMeta>> {
         let mut writer = self.file_writer(bucket, role)?;
-        let most_bytes = (self.budget.limit() / 2 / *CORES).max(BATCH_BYTES);
+        let most_bytes = (self.budget.limit() / 2 / *CORES).max(LEAST_ROW_GROUP_BYTES);
         let filled = async {
             while let Some(batch) = batches.try_next().await? {
                 writer.write(&batch).await?;
@@ -252,14 +255,10 @@ impl Part {
 impl Rows {
     fn read(&self) -> BatchStream {
         match self {
-            Self::Spilled(spilled) => {
-                let spilled = spilled.clone();
-                let opened = stream::once(async move { spilled.batches().map(stream::iter) });
-                opened.try_flatten().boxed()
-            }
+            Self::Spilled(spilled) => spilled.batches(),
             Self::Buffered(buffer, rows) => {
                 let (buffer, rows) = (buffer.clone(), rows.clone());
-                let length = buffer.rows_per(BATCH_BYTES).min(BATCH_ROWS);
+                let length = buffer.batch_rows();
                 let gathers = (0..rows.len()).step_by(length).map(move |start| {
                     let (buffer, rows) = (buffer.clone(), rows.clone());
                     let end = rows.len().min(start + length);
@@ -271,17 +270,29 @@ impl Rows {
         }
     }
 
-    /// The rows as `fields`, which have `_SEQUENCE_NUMBER` before the last column.
-    fn numbered(&self, fields: &[Field], mut next: i64) -> BatchStream {
-        let schema = arrow_schema(fields);
-        let number = move |batch: Result<RecordBatch>| {
-            let (_, mut columns, rows) = batch?.into_parts();
-            let first = next;
-            next = next.saturating_add_unsigned(rows as u64);
-            let numbers = Int64Array::from_iter_values(first..next);
-            columns.insert(columns.len() - 1, Arc::new(numbers));
-            Ok(RecordBatch::try_new(schema.clone(), columns)?)
-        };
-        self.read().map(number).boxed()
+    /// See [`Run::bytes`].
+    fn merge_bytes(&self) -> usize {
+        match self {
+            Self::Spilled(spilled) => Run::spilled_bytes(spilled),
+            Self::Buffered(buffer, rows) => {
+                let held = (BATCHES_PER_RUN + GATHERED_AHEAD) * buffer.batch_rows();
+                rows.len().min(held) * buffer.row_bytes()
+            }
+        }
     }
+}
+
+/// The rows as `fields`, which end in `_SEQUENCE_NUMBER` and `_VALUE_KIND`. Any numbers that they
+/// have are replaced.
+fn numbered(batches: BatchStream, fields: &[Field], mut next: i64) -> BatchStream {
+    let (schema, column) = (arrow_schema(fields), fields.len() - 2);
+    let number = move |batch: Result<RecordBatch>| {
+        let (_, mut columns, rows) = batch?.into_parts();
+        let first = next;
+        next = next.saturating_add_unsigned(rows as u64);
+        let numbers: ArrayRef = Arc::new(Int64Array::from_iter_values(first..next));
+        columns.splice(column..columns.len() - 1, [numbers]);
+        Ok(RecordBatch::try_new(schema.clone(), columns)?)
+    };
+    batches.map(number).boxed()
 }

@@ -13,8 +13,8 @@ use paimon_format::{BucketId, Field, RowKind};
 use super::WriteError;
 use super::stored::StoredBucket;
 use crate::compact::Bucket;
-use crate::data_file::FileRead;
-use crate::merge::{MergePlan, Run, Section, Window, merge_runs, sections, windows};
+use crate::data_file::BATCH_ROWS;
+use crate::merge::{MergePlan, Pace, Run, Section, Window, merge_runs, sections, windows};
 use crate::{BatchStream, Result, Table};
 
 /// `new` reads the statement's sorted runs for the bucket, as `fields`, which end in the kind.
@@ -22,7 +22,7 @@ pub(super) async fn check(
     table: &Table,
     (id, stored): (&BucketId, &StoredBucket),
     fields: &[Field],
-    new: impl Fn() -> Vec<BatchStream>,
+    new: impl Fn() -> Vec<Run>,
 ) -> Result<()> {
     let later_row_wins = table.options().read(&MERGE_ENGINE)? == MergeEngine::Deduplicate
         && table.options().read(&SEQUENCE_FIELD)?.is_empty();
@@ -32,10 +32,12 @@ pub(super) async fn check(
     let plan = MergePlan::new(table, fields)?;
     let mut runs = vec![Run {
         level: 1,
+        // That merge counts its own.
+        bytes: 0,
         batches: merged(table, id, stored, plan.clone().keeping_retractions()).await?,
     }];
-    runs.extend(new().into_iter().map(|batches| Run { level: 0, batches }));
-    let mut windows = windows(plan.clone(), runs).boxed();
+    runs.extend(new());
+    let mut windows = windows(plan.clone(), runs);
     while let Some(window) = windows.try_next().await? {
         if !shows_inserts(&plan, window, table.schema().fields.len())? {
             let table = table.name().clone();
@@ -45,8 +47,8 @@ pub(super) async fn check(
     Ok(())
 }
 
-async fn has_inserts(runs: Vec<BatchStream>) -> Result<bool> {
-    for mut batches in runs {
+async fn has_inserts(runs: Vec<Run>) -> Result<bool> {
+    for Run { mut batches, .. } in runs {
         while let Some(batch) = batches.try_next().await? {
             let kinds = batch.column(batch.num_columns() - 1);
             let kinds = kinds.as_primitive::<Int8Type>().values();
@@ -66,10 +68,12 @@ async fn merged(
 ) -> Result<BatchStream> {
     let mut bucket = Bucket::new(table, id, stored.files.clone(), &stored.deletion_vectors);
     bucket.load_vectors(&stored.files).await?;
-    let read = FileRead::new(plan.read_fields().to_vec());
     let merge = move |section: Section| {
+        let pace = Pace::new(&plan, &section.run_files(), BATCH_ROWS);
+        let read = pace.read(plan.read_fields().to_vec());
         let runs = section.runs.iter().map(|run| Run {
             level: run.level,
+            bytes: pace.bytes(&run.files),
             batches: bucket.read(&run.files, &read),
         });
         merge_runs(plan.clone(), runs.collect())

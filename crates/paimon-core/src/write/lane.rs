@@ -14,18 +14,18 @@ use paimon_format::{BucketId, DataFileMeta, DeletionVector};
 use super::TableWrite;
 use super::buffer::{Buffer, RowAddress};
 use super::flush::read_parts;
-use super::memory::Reservation;
 use super::routing::RowNumbers;
-use super::spill::{SpillFile, Spilled};
 use crate::data_file::{FileRole, RollingWriter};
+use crate::memory::Reservation;
+use crate::spill::{SpillFile, Spilled};
 use crate::{BatchStream, Result};
 
 /// The most files that a lane keeps open.
 const MOST_STREAMS: usize = 8;
 /// A bucket with fewer rows shares a file with the same bucket of the other lanes.
 const ROWS_TO_STREAM: usize = 4096;
-/// Merging holds one batch of each spill.
-const SPILL_BATCH_BYTES: usize = 256 << 10;
+/// After so many spills one more costs little, and frees the memory for merging them.
+const MANY_SPILLS: usize = 4;
 
 pub struct Lane {
     write: Arc<TableWrite>,
@@ -36,6 +36,7 @@ pub struct Lane {
     /// What came before the rows that are buffered or streamed now.
     parts: BTreeMap<BucketId, Vec<Part>>,
     spill: Option<SpillFile>,
+    spills: usize,
     deletions: HashMap<String, DeletionVector>,
 }
 
@@ -66,6 +67,7 @@ impl Lane {
             streams: BTreeMap::new(),
             parts: BTreeMap::new(),
             spill: None,
+            spills: 0,
             deletions: HashMap::new(),
         }
     }
@@ -116,7 +118,7 @@ impl Lane {
         if !to_buffer.is_empty() {
             let number = self.buffer.push(batch, self.memory.limit() / 4)?;
             for (bucket, rows) in to_buffer {
-                let addresses = rows.into_iter().map(|row| (number, row as usize));
+                let addresses = rows.into_iter().map(|row| (number, row));
                 self.buffered.entry(bucket).or_default().extend(addresses);
             }
         }
@@ -159,14 +161,17 @@ impl Lane {
             None => self.spill.insert(SpillFile::create()?),
         };
         let buffer = mem::take(&mut self.buffer);
-        let batch_rows = buffer.rows_per(SPILL_BATCH_BYTES);
+        self.spills += 1;
         for (bucket, mut rows) in mem::take(&mut self.buffered) {
             if let Some(key) = &self.write.sort_key {
                 (rows, _) = buffer.sorted(&rows, &key.positions)?;
             }
-            let batches = rows.chunks(batch_rows).map(|rows| buffer.gather(rows));
+            let mut writer = file.writer(&self.write.rules.schema)?;
+            for rows in rows.chunks(buffer.batch_rows()) {
+                writer.write(&buffer.gather(rows)?)?;
+            }
             let part = Part::Spilled {
-                batches: file.append(&self.write.rules.schema, batches)?,
+                batches: writer.finish()?,
                 rows: rows.len(),
             };
             self.parts.entry(bucket).or_default().push(part);
@@ -180,6 +185,10 @@ impl Lane {
             let files = self.write.finish_files(&bucket, stream).await?;
             let parts = self.parts.entry(bucket).or_default();
             parts.push(Part::Written(files));
+        }
+        if self.spills >= MANY_SPILLS {
+            self.spill()?;
+            self.memory.resize(0);
         }
         Ok(())
     }

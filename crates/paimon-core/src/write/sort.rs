@@ -1,18 +1,23 @@
 //! Orders rows by key, keeping equal keys in their order of arrival.
 //!
-//! Keys are encoded so that their bytes compare as the keys do. Twelve of those bytes and the
-//! row's position make one integer, so that sorting neither follows pointers nor calls a
-//! comparator. Rows that tie are sorted again, on the next bytes in which they differ.
+//! A key, or a part of it, and the row's position make one integer, so that sorting neither follows
+//! pointers nor calls a comparator. Integer keys mostly fit whole, and are sorted by radix. Others
+//! are encoded so that their bytes compare as the keys do, and sorted twelve bytes at a time.
 
 use arrow::array::ArrayRef;
-use arrow::row::{RowConverter, Rows, SortField};
+use arrow::row::Rows;
 
 use crate::Result;
+use crate::merge::{Packed, comparable_rows, pack_integers};
 
 const WINDOW_BYTES: usize = 12;
+/// The places to which one pass of the radix sort writes must stay in the processor's cache.
+const DIGIT_BITS: u32 = 11;
+/// Fewer rows are compared faster than the digits are counted.
+const ROWS_FOR_RADIX: usize = 1 << DIGIT_BITS;
 
-/// What sorting needs for each row beside its key: an entry, an offset and a position.
-pub(super) const SORT_BYTES_PER_ROW: usize = 32;
+/// What sorting needs for each row: an integer key, its entry and the entry's next place.
+pub(super) const SORT_BYTES_PER_ROW: usize = 24;
 
 pub(super) struct KeyOrder {
     /// The rows' positions, in the order of their keys.
@@ -22,13 +27,74 @@ pub(super) struct KeyOrder {
 
 /// Gives bytes that compare as the rows of `columns` do.
 pub fn encode_keys(columns: &[ArrayRef]) -> Result<Rows> {
-    let fields = columns
-        .iter()
-        .map(|column| SortField::new(column.data_type().clone()));
-    Ok(RowConverter::new(fields.collect())?.convert_columns(columns)?)
+    Ok(comparable_rows(columns)?)
 }
 
-pub(super) fn sort_keys(keys: &Rows) -> KeyOrder {
+pub(super) fn sort_keys(columns: Vec<ArrayRef>) -> Result<KeyOrder> {
+    if let Some(packed) = pack_integers(&columns) {
+        drop(columns);
+        return Ok(sort_numbers(packed));
+    }
+    let keys = encode_keys(&columns)?;
+    drop(columns);
+    Ok(sort_bytes(&keys))
+}
+
+fn sort_numbers(Packed { mut keys, greatest }: Packed) -> KeyOrder {
+    let key_bits = u64::BITS - greatest.leading_zeros();
+    let position_bits = usize::BITS - keys.len().leading_zeros();
+    if key_bits + position_bits > u64::BITS {
+        let entries = keys.into_iter().zip(0..);
+        let mut entries = Vec::from_iter(entries.map(|(key, at)| u128::from(key) << 32 | at));
+        entries.sort_unstable();
+        return KeyOrder {
+            has_duplicates: entries.windows(2).any(|two| two[0] >> 32 == two[1] >> 32),
+            positions: entries.iter().map(|entry| *entry as u32).collect(),
+        };
+    }
+    for (key, position) in keys.iter_mut().zip(0..) {
+        *key = *key << position_bits | position;
+    }
+    if keys.len() < ROWS_FOR_RADIX {
+        keys.sort_unstable();
+    } else if !keys.is_sorted() {
+        keys = radix_sorted(keys, position_bits, key_bits);
+    }
+    let same_key = |two: &[u64]| (two[0] ^ two[1]) >> position_bits == 0;
+    let position = |entry: &u64| (entry & ((1 << position_bits) - 1)) as u32;
+    KeyOrder {
+        has_duplicates: keys.windows(2).any(same_key),
+        positions: keys.iter().map(position).collect(),
+    }
+}
+
+/// Sorts stably by the `bits` above the `lowest` ones, from the least significant digit up.
+fn radix_sorted(mut entries: Vec<u64>, lowest: u32, bits: u32) -> Vec<u64> {
+    let digit_bits = bits.div_ceil(bits.div_ceil(DIGIT_BITS).max(1)).max(1);
+    let mask = (1 << digit_bits) - 1;
+    let mut moved = vec![0; entries.len()];
+    for shift in (lowest..lowest + bits).step_by(digit_bits as usize) {
+        let digit = |entry: u64| (entry >> shift & mask) as usize;
+        let mut places = [0_u32; 1 << DIGIT_BITS];
+        for entry in &entries {
+            places[digit(*entry)] += 1;
+        }
+        let mut next = 0;
+        for place in &mut places {
+            next += std::mem::replace(place, next);
+        }
+        for entry in &entries {
+            let place = &mut places[digit(*entry)];
+            moved[*place as usize] = *entry;
+            *place += 1;
+        }
+        std::mem::swap(&mut entries, &mut moved);
+    }
+    entries
+}
+
+/// Rows that tie are sorted again, on the next bytes in which they differ.
+fn sort_bytes(keys: &Rows) -> KeyOrder {
     let key_of = |entry: u128| keys.row(entry as u32 as usize).data();
     let mut entries = Vec::from_iter(0..keys.num_rows() as u128);
     let mut has_duplicates = false;
@@ -91,6 +157,23 @@ mod tests {
     use super::*;
 
     #[test]
+    fn integers_sort_as_their_bytes_do() {
+        for seed in 0..80 {
+            let mut random = StdRng::seed_from_u64(seed);
+            let rows = [0, 1, 100, 2 * ROWS_FOR_RADIX][seed as usize % 4];
+            let columns = Vec::from_iter((0..random.random_range(1..3)).map(|_| {
+                let spread = i64::MAX >> random.random_range(0..64);
+                let values = (0..rows).map(|_| random.random_range(-spread..=spread));
+                Arc::new(Int64Array::from_iter_values(values)) as ArrayRef
+            }));
+            let expected = sort_bytes(&encode_keys(&columns).unwrap());
+            let order = sort_keys(columns).unwrap();
+            assert_eq!(order.positions, expected.positions, "seed {seed}");
+            assert_eq!(order.has_duplicates, expected.has_duplicates);
+        }
+    }
+
+    #[test]
     fn sorts_as_a_stable_comparison_sort_does() {
         for seed in 0..200 {
             let mut random = StdRng::seed_from_u64(seed);
@@ -104,7 +187,7 @@ mod tests {
             let texts = StringViewArray::from_iter_values(rows.iter().map(|row| &row.0));
             let numbers = Int64Array::from_iter_values(rows.iter().map(|row| row.1));
 
-            let order = sort_keys(&encode_keys(&[Arc::new(texts), Arc::new(numbers)]).unwrap());
+            let order = sort_keys(vec![Arc::new(texts), Arc::new(numbers)]).unwrap();
 
             let expected = (0..rows.len() as u32).sorted_by_key(|row| &rows[*row as usize]);
             assert_eq!(order.positions, expected.collect_vec(), "seed {seed}");

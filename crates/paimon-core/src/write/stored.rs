@@ -7,9 +7,9 @@ use paimon_format::{
     BucketId, DELETION_VECTORS_INDEX, DataFileMeta, Field, IndexFileMeta, Snapshot,
 };
 
-use super::flush::BATCH_ROWS;
 use super::{WriteKind, kept_indexes};
 use crate::commit::{FileChanges, Partitions};
+use crate::data_file::BATCH_ROWS;
 use crate::metadata::net_entries;
 use crate::predicate::Predicate;
 use crate::read::{Layout, ReadRequest, read_split};

@@ -10,6 +10,7 @@ use super::state::State;
 use super::{Session, Shared, memory};
 use crate::Result;
 use crate::catalog::Catalogs;
+use crate::write::PoolBudget;
 
 /// Configures a [`Session`].
 #[must_use]
@@ -52,7 +53,7 @@ impl SessionBuilder {
         }
     }
 
-    /// The bytes that sorts, joins, aggregations and write buffers may hold before they spill or
+    /// The bytes that sorts, joins, aggregations, merges and write buffers may hold before they spill or
     /// flush. By default, a share of the memory of the machine or container.
     pub fn memory_limit(self, bytes: usize) -> Self {
         Self {
@@ -63,9 +64,11 @@ impl SessionBuilder {
 
     /// Opens the session. Nothing is written to the warehouse until a statement does so.
     pub async fn open(mut self) -> Result<Session> {
-        let environment = Arc::new(Environment::default());
+        let runtime = memory::runtime(self.memory_limit)?;
+        let merges = PoolBudget::for_merges(&runtime.memory_pool);
+        let environment = Arc::new(Environment::default().with_memory(merges));
         self.options.set("warehouse", self.warehouse);
-        let state = State::new(memory::runtime(self.memory_limit)?)?;
+        let state = State::new(runtime)?;
         Ok(Session(Arc::new(Shared {
             catalogs: Catalogs::open(environment.clone(), self.options).await?,
             environment,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use datafusion::execution::memory_pool::{FairSpillPool, TrackConsumersPool};
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use sysinfo::{MemoryRefreshKind, System};
 
 use crate::Result;
 
@@ -24,18 +25,11 @@ pub(super) fn runtime(limit: Option<usize>) -> Result<Arc<RuntimeEnv>> {
     Ok(runtime.build_arc()?)
 }
 
-/// The least of the machine's memory and the container's, on Linux.
+/// The least of the machine's memory and the container's.
 fn available() -> Option<usize> {
-    let first_number = |path| {
-        let text = std::fs::read_to_string(path).ok()?;
-        text.split_whitespace().find_map(|word| word.parse().ok())
-    };
-    [
-        first_number("/proc/meminfo").map(|kib: usize| kib.saturating_mul(1024)),
-        first_number("/sys/fs/cgroup/memory.max"),
-        first_number("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
-    ]
-    .into_iter()
-    .flatten()
-    .min()
+    let mut system = System::new();
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    let machine = Some(system.total_memory()).filter(|bytes| *bytes > 0)?;
+    let container = system.cgroup_limits().map(|limits| limits.total_memory);
+    Some(usize::try_from(container.unwrap_or(machine)).unwrap_or(usize::MAX))
 }

@@ -1,4 +1,4 @@
-//! Lends the core's writer memory from DataFusion's pool.
+//! Lends the core's writers and merges memory from DataFusion's pool.
 
 use std::sync::Arc;
 
@@ -16,8 +16,17 @@ pub(crate) struct PoolBudget {
 impl PoolBudget {
     /// Up to half of the pool. The rest is for the query that gives the rows.
     pub(crate) fn new(pool: &Arc<dyn MemoryPool>) -> Arc<Self> {
+        Self::named("PaimonWrite", pool)
+    }
+
+    /// Up to half of the pool too, for all that a session's scans, writes and compactions merge.
+    pub(crate) fn for_merges(pool: &Arc<dyn MemoryPool>) -> Arc<Self> {
+        Self::named("PaimonMerge", pool)
+    }
+
+    fn named(name: &str, pool: &Arc<dyn MemoryPool>) -> Arc<Self> {
         Arc::new(Self {
-            reservation: MemoryConsumer::new("PaimonWrite").register(pool),
+            reservation: MemoryConsumer::new(name).register(pool),
             limit: match pool.memory_limit() {
                 MemoryLimit::Finite(bytes) => bytes / 2,
                 MemoryLimit::Infinite | MemoryLimit::Unknown => usize::MAX,

@@ -35,6 +35,8 @@ table_options! {
     PARTIAL_UPDATE_REMOVE_RECORD_ON_DELETE: bool = "partial-update.remove-record-on-delete", default "false";
     /// The sequence fields of the groups in which a -D record removes the whole row.
     PARTIAL_UPDATE_REMOVE_RECORD_ON_SEQUENCE_GROUP: Vec<String> = "partial-update.remove-record-on-sequence-group";
+    /// The most sorted runs that are merged at once. Unset, as many as the memory limit allows.
+    SORT_SPILL_THRESHOLD: Option<u32> = "sort-spill-threshold";
     /// Merges new rows with the stored ones at every commit, whatever the changelog producer.
     FORCE_LOOKUP: bool = "force-lookup", default "false";
 }

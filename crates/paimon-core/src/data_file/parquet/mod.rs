@@ -4,6 +4,7 @@
 //! Arrow, and lets far dates wrap around when it reads them. But their pages are byte for byte
 //! those of a 12-byte binary column, so both directions show the crate such a column instead.
 
+mod columns;
 mod encoder;
 mod footer;
 mod pruning;

@@ -20,9 +20,6 @@ use crate::Result;
 use crate::data_file::selection::Rows;
 use crate::data_file::stored::{StoredRead, Stretch, Stretches};
 
-/// A window holds at least this much, and less than twice as much.
-const WINDOW_BYTES: u64 = 16 << 20;
-
 pub(in crate::data_file) async fn read(read: StoredRead) -> Result<Stretches> {
     let footer = Footer::load(&read.file).await?;
     let schema = footer.plain.schema();
@@ -74,7 +71,7 @@ impl Reader {
                 .iter()
                 .all(|chunk| chunk.offset_index_offset().is_some());
             let count = if seekable {
-                (bytes / WINDOW_BYTES).max(1)
+                bytes.div_ceil(self.read.fetch_bytes).max(1)
             } else {
                 1
             };

@@ -1,11 +1,13 @@
-//! The memory that a write may fill with rows, which whoever runs the write provides.
+//! The memory that writes and merges may fill, which whoever runs them provides.
 
 use std::fmt::Debug;
 use std::sync::Arc;
 
-/// A pool that the write shares with the rest of its statement.
+use crate::tasks::CORES;
+
+/// A pool that is shared with the rest of a statement.
 pub trait MemoryBudget: Debug + Send + Sync {
-    /// The most that the write should hold, even if the pool would grant more.
+    /// The most that a write, or all cores' merges, should hold even if the pool would grant more.
     fn limit(&self) -> usize;
 
     fn try_grow(&self, bytes: usize) -> bool;
@@ -29,23 +31,41 @@ impl MemoryBudget for FixedBudget {
     fn shrink(&self, _: usize) {}
 }
 
-/// A lane fills this much even if the pool is empty. Smaller spills would be too many to merge.
+/// This much may be filled even if the pool is empty. Smaller spills would be too many to merge.
 const GUARANTEED_BYTES: usize = 4 << 20;
+/// A sort may hold the whole pool for a while, which should not cost a merge many passes.
+const UNCOUNTED_BYTES: usize = 32 << 20;
 
-/// One lane's share of the budget, given back when it is dropped.
-pub(super) struct Reservation {
+/// What each core's merge may hold.
+pub(crate) fn share_of_core(budget: &dyn MemoryBudget) -> usize {
+    (budget.limit() / *CORES).max(GUARANTEED_BYTES)
+}
+
+/// A share of the budget, given back when it is dropped.
+pub(crate) struct Reservation {
     budget: Arc<dyn MemoryBudget>,
     limit: usize,
     granted: usize,
 }
 
 impl Reservation {
+    /// An empty one, which may grow to `limit`.
     pub fn new(budget: Arc<dyn MemoryBudget>, limit: usize) -> Self {
         Self {
             budget,
             limit,
             granted: 0,
         }
+    }
+
+    /// As much of `wanted` as a core's share and the pool allow. Its limit tells how much that is.
+    pub fn up_to(budget: Arc<dyn MemoryBudget>, wanted: usize) -> Self {
+        let limit = wanted.min(share_of_core(&*budget));
+        let mut reservation = Self::new(budget, limit);
+        while !reservation.resize(reservation.limit) && reservation.limit > UNCOUNTED_BYTES {
+            reservation.limit = UNCOUNTED_BYTES.max(reservation.limit / 2);
+        }
+        reservation
     }
 
     pub fn limit(&self) -> usize {
@@ -61,7 +81,7 @@ impl Reservation {
         }
     }
 
-    /// Whether the lane may go on holding `bytes`.
+    /// Whether its owner may go on holding `bytes`.
     pub fn resize(&mut self, bytes: usize) -> bool {
         if bytes > self.limit {
             return false;
