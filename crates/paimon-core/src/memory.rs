@@ -41,6 +41,11 @@ pub(crate) fn share_of_core(budget: &dyn MemoryBudget) -> usize {
     (budget.limit() / *CORES).max(GUARANTEED_BYTES)
 }
 
+/// An empty reservation for a write's index of keys.
+pub(crate) fn for_key_index(budget: &Arc<dyn MemoryBudget>) -> Reservation {
+    Reservation::new(budget.clone(), budget.limit() / 2)
+}
+
 /// A share of the budget, given back when it is dropped.
 pub(crate) struct Reservation {
     budget: Arc<dyn MemoryBudget>,

@@ -70,7 +70,7 @@ impl SpillWriter {
             let (schema, columns, _) = batch.slice(start, rows).into_parts();
             let columns = columns.into_iter().map(|column| match column.data_type() {
                 // A slice of these still holds all their parts.
-                nested if nested.is_nested() => copied(&column),
+                nested if nested.is_nested() => copied_array(&column),
                 _ => unshared(column),
             });
             let slice = RecordBatch::try_new(schema, columns.try_collect()?)?;
@@ -100,6 +100,14 @@ impl SpillWriter {
 impl Spilled {
     pub fn size(&self) -> u64 {
         self.bytes.end - self.bytes.start
+    }
+
+    /// All but the first `bytes`.
+    pub fn after(&self, bytes: u64) -> Self {
+        Self {
+            file: self.file.clone(),
+            bytes: self.bytes.end.min(self.bytes.start + bytes)..self.bytes.end,
+        }
     }
 
     /// The batches that a [`SpillWriter`] was given, cut short. Nothing is read until it is polled.
@@ -135,8 +143,13 @@ impl Write for Spilled {
     }
 }
 
-/// The same values, in buffers that hold nothing else.
-pub(crate) fn copied(array: &ArrayRef) -> Result<ArrayRef> {
+/// The same rows, in buffers that hold nothing else.
+pub(crate) fn copied(batch: &RecordBatch) -> Result<RecordBatch> {
+    let columns = batch.columns().iter().map(copied_array).try_collect()?;
+    Ok(RecordBatch::try_new(batch.schema(), columns)?)
+}
+
+fn copied_array(array: &ArrayRef) -> Result<ArrayRef> {
     let every_row = UInt32Array::from_iter_values(0..array.len() as u32);
     unshared(take(array, &every_row, None)?)
 }

@@ -34,8 +34,7 @@ impl Buffer {
     pub fn push(&mut self, mut batch: RecordBatch, large: usize) -> Result<u32> {
         let mut pinned = self.new_allocations(&batch);
         if pinned.iter().map(|(_, bytes)| bytes).sum::<usize>() > large {
-            let columns = batch.columns().iter().map(copied).try_collect()?;
-            batch = RecordBatch::try_new(batch.schema(), columns)?;
+            batch = copied(&batch)?;
             pinned = self.new_allocations(&batch);
         }
         for (start, bytes) in pinned {

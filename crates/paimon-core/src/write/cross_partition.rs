@@ -1,12 +1,14 @@
 //! Tables whose primary key lacks a partition column, so that a key may turn up in any partition.
 //!
 //! No file says where each key lives. So the statement's rows are held until all their keys are
-//! known, and the table's keys are then read once. Memory grows with the statement's keys only.
+//! known, and the table's keys are then read once. If the statement's keys don't fit in memory, that
+//! is done for one share of them after the other.
 //!
 //! When a key comes with another partition, the deduplicate engine moves it, first-row drops the
 //! newcomer, and the engines that combine versions send the row to the old partition.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::iter::repeat_n;
 use std::sync::Arc;
 
@@ -25,8 +27,15 @@ use super::routing::{Columns, RowNumbers};
 use super::sort::encode_keys;
 use super::stored::{all_splits, read_rows};
 use super::{TableWrite, WriteError, WriteKind};
+use crate::memory::for_key_index;
 use crate::predicate::Predicate;
+use crate::spill::copied;
 use crate::{Result, Table};
+
+/// What a key takes in the index beside its bytes, when the table has just doubled.
+const BYTES_PER_KEY: usize = 112;
+/// A pass reads all rows, so it takes at least this much whatever the limit.
+const LEAST_PASS_BYTES: usize = 1 << 10;
 
 /// The partitions that the statement's rows name.
 pub(super) async fn partitions(
@@ -50,13 +59,23 @@ pub(super) async fn route(
     input: &Collected,
     lane: &mut Lane,
 ) -> Result<()> {
-    let mut index = KeyIndex::of_keys(&write.table, input).await?;
-    index.find_stored(base, kind).await?;
-    let mut batches = input.replay();
-    while let Some(batch) = batches.try_next().await? {
-        let sent = index.send(&batch, write.router.partitions(&batch)?, kind)?;
-        let (batch, routes) = index.arrange(&batch, sent)?;
-        lane.keep(batch, routes).await?;
+    let mut index = KeyIndex::new(&write.table)?;
+    let mut memory = for_key_index(&write.budget);
+    let bytes = index.bytes_for(input).await?;
+    let passes = bytes.div_ceil(memory.limit().max(LEAST_PASS_BYTES));
+    memory.resize(bytes.min(memory.limit()));
+    for pass in 0..passes {
+        index.choose_keys(input, pass, passes).await?;
+        index.find_stored(base, kind, pass == 0).await?;
+        let mut batches = input.replay();
+        while let Some(batch) = batches.try_next().await? {
+            let sent = index.send(&batch, write.router.partitions(&batch)?, kind)?;
+            let (mut batch, routes) = index.arrange(&batch, sent)?;
+            if passes > 1 {
+                batch = copied(&batch)?;
+            }
+            lane.keep(batch, routes).await?;
+        }
     }
     Ok(())
 }
@@ -64,7 +83,7 @@ pub(super) async fn route(
 struct KeyIndex {
     table: Table,
     key: Columns,
-    /// Each key of the statement, and where among `buckets` it lives.
+    /// Each key of this pass, and where among `buckets` it lives.
     homes: HashMap<Box<[u8]>, Option<usize>>,
     buckets: IndexSet<BucketId>,
     sizes: HashMap<BinaryRow, BucketSizes>,
@@ -75,28 +94,46 @@ struct KeyIndex {
 type Sent = BTreeMap<usize, Vec<(u32, i8)>>;
 
 impl KeyIndex {
-    async fn of_keys(table: &Table, input: &Collected) -> Result<Self> {
+    fn new(table: &Table) -> Result<Self> {
         let schema = table.schema();
-        let key = Columns::new(schema, &schema.fields_named(&schema.primary_keys)?);
-        let mut homes = HashMap::new();
-        let mut batches = input.replay();
-        while let Some(batch) = batches.try_next().await? {
-            let keys = encode_keys(&key.of(&batch))?;
-            homes.extend(keys.iter().map(|key| (key.data().into(), None)));
-        }
         Ok(Self {
             table: table.clone(),
-            key,
-            homes,
+            key: Columns::new(schema, &schema.fields_named(&schema.primary_keys)?),
+            homes: HashMap::new(),
             buckets: IndexSet::new(),
             sizes: HashMap::new(),
             no_sizes: BucketSizes::empty(table)?,
         })
     }
 
-    async fn find_stored(&mut self, base: Option<&Snapshot>, kind: &WriteKind) -> Result<()> {
+    /// The most memory that all keys of `input` can take.
+    async fn bytes_for(&self, input: &Collected) -> Result<usize> {
+        let mut bytes = 0;
+        let mut batches = input.replay();
+        while let Some(batch) = batches.try_next().await? {
+            let keys = encode_keys(&self.key.of(&batch))?;
+            bytes += keys.size() + keys.num_rows() * BYTES_PER_KEY;
+        }
+        Ok(bytes)
+    }
+
+    /// Forgets its keys, and takes one share of those of `input`.
+    async fn choose_keys(&mut self, input: &Collected, share: usize, shares: usize) -> Result<()> {
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        let is_chosen = |key: &&[u8]| shares == 1 || hasher.hash_one(key) as usize % shares == share;
+        self.homes.clear();
+        let mut batches = input.replay();
+        while let Some(batch) = batches.try_next().await? {
+            let keys = encode_keys(&self.key.of(&batch))?;
+            let chosen = keys.iter().map(|key| key.data()).filter(is_chosen);
+            self.homes.extend(chosen.map(|key| (key.into(), None)));
+        }
+        Ok(())
+    }
+
+    async fn find_stored(&mut self, base: Option<&Snapshot>, kind: &WriteKind, counts_rows: bool) -> Result<()> {
         for split in all_splits(&self.table, base, &Predicate::TRUE).await? {
-            if self.homes.is_empty() || kind.replaces(&self.table, &split.bucket.partition)? {
+            if kind.replaces(&self.table, &split.bucket.partition)? {
                 continue;
             }
             let (home, _) = self.buckets.insert_full(split.bucket.clone());
@@ -107,8 +144,10 @@ impl KeyIndex {
                         *found = Some(home);
                     }
                 }
+                if counts_rows {
                 let sizes = self.sizes_of(&split.bucket.partition);
                 sizes.add(split.bucket.bucket, batch.num_rows() as u64);
+                }
             }
         }
         Ok(())
@@ -138,7 +177,9 @@ impl KeyIndex {
         let mut sent = Sent::new();
         for (row, partition) in rows {
             let key = keys.row(row as usize).data();
-            let old = self.homes.get(key).copied().flatten();
+            let Some(&old) = self.homes.get(key) else {
+                continue;
+            };
             let home = match (old, engine) {
                 (Some(old), _) if self.buckets[old].partition == *partition => old,
                 (Some(_), _) if must_move => {

@@ -3,9 +3,10 @@
 //! A known hash must go to its old bucket, or the table gets the key twice. A new one goes to the
 //! first bucket with room. Hashes are never removed, and a bucket's file always holds all of them.
 
-use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
+use itertools::Itertools;
 use paimon_format::options::{DYNAMIC_BUCKET_MAX_BUCKETS, DYNAMIC_BUCKET_TARGET_ROW_NUM};
 use paimon_format::{
     BinaryRow, BucketId, HASH_INDEX, IndexFileMeta, IndexManifestEntry, decode_hash_index,
@@ -13,8 +14,10 @@ use paimon_format::{
 };
 
 use super::WriteError;
-use super::routing::IntMap;
+use super::assignments::{Assignment, Assignments};
 use crate::commit::FileChanges;
+use crate::memory::{MemoryBudget, Reservation, for_key_index};
+use crate::spill::SpillFile;
 use crate::{Result, Table};
 
 /// Java keeps a dynamic bucket's number in a `short`.
@@ -66,25 +69,20 @@ pub(super) struct DynamicIndex {
     table: Table,
     stored: HashMap<BinaryRow, Vec<IndexManifestEntry>>,
     loaded: BTreeMap<BinaryRow, PartitionIndex>,
+    budget: Arc<dyn MemoryBudget>,
+    memory: Reservation,
 }
 
 pub(super) struct PartitionIndex {
     files: Vec<IndexManifestEntry>,
-    hashes: IntMap<Assignment>,
+    hashes: Assignments,
     sizes: BucketSizes,
     /// The buckets that have more hashes than their file.
     grown: BTreeSet<i16>,
 }
 
-#[derive(Clone, Copy)]
-struct Assignment {
-    bucket: i16,
-    /// Whether this write has sent a row by it.
-    used: bool,
-}
-
 impl DynamicIndex {
-    pub fn new(table: &Table, indexes: Vec<IndexManifestEntry>) -> Self {
+    pub fn new(table: &Table, indexes: Vec<IndexManifestEntry>, budget: &Arc<dyn MemoryBudget>) -> Self {
         let mut stored = HashMap::<_, Vec<_>>::new();
         for entry in indexes {
             if entry.file.index_type == HASH_INDEX {
@@ -96,16 +94,31 @@ impl DynamicIndex {
             table: table.clone(),
             stored,
             loaded: BTreeMap::new(),
+            budget: budget.clone(),
+            memory: for_key_index(budget),
         }
+    }
+
+    /// Moves the hashes to a temporary file if they have outgrown their memory.
+    pub fn make_room(&mut self) -> Result<()> {
+        let sizes = self.loaded.values().map(|index| index.hashes.memory_size());
+        if self.memory.resize(sizes.sum()) {
+            return Ok(());
+        }
+        let file = SpillFile::create()?;
+        (self.loaded.values_mut()).try_for_each(|index| index.hashes.spill(&file))
     }
 
     pub async fn partition(&mut self, partition: &BinaryRow) -> Result<&mut PartitionIndex> {
         use std::collections::btree_map::Entry::{Occupied, Vacant};
+        if !self.loaded.contains_key(partition) {
+            self.make_room()?;
+        }
         Ok(match self.loaded.entry(partition.clone()) {
             Occupied(entry) => entry.into_mut(),
             Vacant(entry) => {
                 let files = self.stored.get(partition).cloned().unwrap_or_default();
-                entry.insert(PartitionIndex::load(&self.table, files).await?)
+                entry.insert(PartitionIndex::load(&self.table, files, self.memory.limit()).await?)
             }
         })
     }
@@ -113,15 +126,14 @@ impl DynamicIndex {
     /// Carries the assignments that were used over to newer index files. If those have put a key
     /// elsewhere, forgets all assignments and returns false: the rows must be routed again.
     pub async fn rebase(&mut self, indexes: Vec<IndexManifestEntry>) -> Result<bool> {
-        let older = std::mem::replace(self, Self::new(&self.table, indexes));
+        let older = std::mem::replace(self, Self::new(&self.table, indexes, &self.budget));
         for (partition, old) in older.loaded {
             if self.stored.get(&partition).map_or(&[][..], Vec::as_slice) == old.files {
                 self.loaded.insert(partition, old);
                 continue;
             }
             let new = self.partition(&partition).await?;
-            let mut used = old.hashes.iter().filter(|(_, old)| old.used);
-            if !used.all(|(hash, old)| new.adopt(*hash, *old)) {
+            if !new.adopt(&old.hashes)? {
                 self.loaded.clear();
                 return Ok(false);
             }
@@ -136,8 +148,9 @@ impl DynamicIndex {
         let Some(index) = index.filter(|index| index.grown.contains(&number)) else {
             return Ok(FileChanges::default());
         };
-        let hashes = index.hashes.iter().filter(|(_, to)| to.bucket == number);
-        let bytes = encode_hash_index(hashes.map(|(hash, _)| *hash));
+        let bytes = (index.hashes.matching(|to| to.bucket == number))
+            .map_ok(|(hash, _)| hash)
+            .process_results(|hashes| encode_hash_index(hashes))?;
         let file = IndexFileMeta {
             index_type: HASH_INDEX.into(),
             file_name: format!("index-{}-0", self.table.environment().new_uuid()),
@@ -157,8 +170,8 @@ impl DynamicIndex {
 }
 
 impl PartitionIndex {
-    async fn load(table: &Table, files: Vec<IndexManifestEntry>) -> Result<Self> {
-        let mut hashes = IntMap::default();
+    async fn load(table: &Table, files: Vec<IndexManifestEntry>, memory: usize) -> Result<Self> {
+        let mut hashes = Assignments::new(memory);
         let mut sizes = BucketSizes::empty(table)?;
         for IndexManifestEntry { bucket: id, file } in &files {
             let bucket = i16::try_from(id.bucket).map_err(|_| WriteError::BucketNumber {
@@ -170,7 +183,9 @@ impl PartitionIndex {
             let stored = decode_hash_index(&bytes, file.row_count);
             let stored = stored.map_err(|cause| location.undecodable(cause))?;
             let used = false;
-            hashes.extend(stored.map(|hash| (hash, Assignment { bucket, used })));
+            for hash in stored {
+                hashes.insert(hash, Assignment { bucket, used })?;
+            }
             sizes.add(id.bucket, file.row_count);
         }
         Ok(Self {
@@ -181,25 +196,31 @@ impl PartitionIndex {
         })
     }
 
-    pub fn assign(&mut self, hash: i32) -> i32 {
-        let assignment = self.hashes.entry(hash).or_insert_with(|| {
-            let bucket = self.sizes.admit(hash) as i16;
-            self.grown.insert(bucket);
-            Assignment { bucket, used: true }
-        });
-        assignment.used = true;
-        assignment.bucket.into()
+    pub fn assign(&mut self, hash: i32) -> Result<i32> {
+        let bucket = match self.hashes.get(hash)? {
+            Some(known) if known.used => return Ok(known.bucket.into()),
+            Some(known) => known.bucket,
+            None => {
+                let bucket = self.sizes.admit(hash) as i16;
+                self.grown.insert(bucket);
+                bucket
+            }
+        };
+        self.hashes.insert(hash, Assignment { bucket, used: true })?;
+        Ok(bucket.into())
     }
 
-    /// Whether the hash can keep the bucket that an older index gave it.
-    fn adopt(&mut self, hash: i32, assignment: Assignment) -> bool {
-        match self.hashes.entry(hash) {
-            Entry::Occupied(mut entry) => entry.insert(assignment).bucket == assignment.bucket,
-            Entry::Vacant(entry) => {
-                entry.insert(assignment);
-                self.grown.insert(assignment.bucket);
-                true
+    /// Whether the hashes that were used can keep the buckets that an older index gave them.
+    fn adopt(&mut self, older: &Assignments) -> Result<bool> {
+        for entry in older.matching(|old| old.used) {
+            let (hash, old) = entry?;
+            match self.hashes.get(hash)? {
+                Some(known) if known.bucket != old.bucket => return Ok(false),
+                Some(_) => {}
+                None => self.grown.extend([old.bucket]),
             }
+            self.hashes.insert(hash, old)?;
         }
+        Ok(true)
     }
 }

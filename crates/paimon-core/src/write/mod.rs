@@ -7,6 +7,7 @@
 //! Sequence numbers are given out last, and the rows are held until the commit. A write that
 //! loses a race can therefore number or route its rows again.
 
+mod assignments;
 mod buffer;
 mod compaction;
 mod cross_partition;
@@ -128,7 +129,7 @@ impl TableWrite {
                 let indexes = kept_indexes(table, request.base.as_ref(), &request.kind).await?;
                 Buckets::Dynamic {
                     key: Columns::new(schema, &schema.key_fields()),
-                    index: DynamicIndex::new(table, indexes).into(),
+                    index: DynamicIndex::new(table, indexes, &request.budget).into(),
                 }
             }
         };

@@ -93,7 +93,7 @@ impl Router {
                 let codes = function.codes(&key.of(batch))?;
                 for (partition, rows) in self.partitions(batch)? {
                     let total = counts.of(&partition);
-                    routes.extend(by_bucket(partition, rows, |row| codes[row].among(total)));
+                    routes.extend(by_bucket(partition, rows, |row| Ok(codes[row].among(total)))?);
                 }
             }
             Buckets::Dynamic { key, index } => {
@@ -102,8 +102,9 @@ impl Router {
                 let mut index = index.lock().await;
                 for (partition, rows) in partitions {
                     let index = index.partition(&partition).await?;
-                    routes.extend(by_bucket(partition, rows, |row| index.assign(hashes[row])));
+                    routes.extend(by_bucket(partition, rows, |row| index.assign(hashes[row]))?);
                 }
+                index.make_room()?;
             }
         }
         Ok(routes)
@@ -140,17 +141,17 @@ fn every_row(batch: &RecordBatch) -> RowNumbers {
 fn by_bucket(
     partition: BinaryRow,
     rows: RowNumbers,
-    mut bucket_of: impl FnMut(usize) -> i32,
-) -> impl Iterator<Item = (BucketId, RowNumbers)> {
+    mut bucket_of: impl FnMut(usize) -> Result<i32>,
+) -> Result<impl Iterator<Item = (BucketId, RowNumbers)>> {
     let mut buckets = IntMap::<RowNumbers>::default();
     for row in rows {
-        let bucket = bucket_of(row as usize);
+        let bucket = bucket_of(row as usize)?;
         buckets.entry(bucket).or_default().push(row);
     }
-    buckets.into_iter().map(move |(bucket, rows)| {
+    Ok(buckets.into_iter().map(move |(bucket, rows)| {
         let partition = partition.clone();
         (BucketId { partition, bucket }, rows)
-    })
+    }))
 }
 
 /// Some of a table's columns, and where a batch of its rows has them.
@@ -184,6 +185,10 @@ pub(super) struct IntHasher(u64);
 impl Hasher for IntHasher {
     fn write(&mut self, bytes: &[u8]) {
         self.0 = (bytes.iter()).fold(self.0, |bits, byte| bits << 8 | u64::from(*byte));
+    }
+
+    fn write_i32(&mut self, number: i32) {
+        self.0 = number.cast_unsigned().into();
     }
 
     fn finish(&self) -> u64 {
