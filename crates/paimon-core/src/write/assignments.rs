@@ -125,7 +125,10 @@ fn encode((hash, assignment): Entry) -> [u8; ENTRY_BYTES] {
 
 fn decode([a, b, c, d, e, f, used]: [u8; ENTRY_BYTES]) -> Entry {
     let (bucket, used) = (i16::from_le_bytes([e, f]), used != 0);
-    (i32::from_le_bytes([a, b, c, d]), Assignment { bucket, used })
+    (
+        i32::from_le_bytes([a, b, c, d]),
+        Assignment { bucket, used },
+    )
 }
 
 #[cfg(test)]

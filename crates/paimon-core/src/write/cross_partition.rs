@@ -120,7 +120,8 @@ impl KeyIndex {
     /// Forgets its keys, and takes one share of those of `input`.
     async fn choose_keys(&mut self, input: &Collected, share: usize, shares: usize) -> Result<()> {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
-        let is_chosen = |key: &&[u8]| shares == 1 || hasher.hash_one(key) as usize % shares == share;
+        let is_chosen =
+            |key: &&[u8]| shares == 1 || hasher.hash_one(key) as usize % shares == share;
         self.homes.clear();
         let mut batches = input.replay();
         while let Some(batch) = batches.try_next().await? {
@@ -131,7 +132,12 @@ impl KeyIndex {
         Ok(())
     }
 
-    async fn find_stored(&mut self, base: Option<&Snapshot>, kind: &WriteKind, counts_rows: bool) -> Result<()> {
+    async fn find_stored(
+        &mut self,
+        base: Option<&Snapshot>,
+        kind: &WriteKind,
+        counts_rows: bool,
+    ) -> Result<()> {
         for split in all_splits(&self.table, base, &Predicate::TRUE).await? {
             if kind.replaces(&self.table, &split.bucket.partition)? {
                 continue;
@@ -145,8 +151,8 @@ impl KeyIndex {
                     }
                 }
                 if counts_rows {
-                let sizes = self.sizes_of(&split.bucket.partition);
-                sizes.add(split.bucket.bucket, batch.num_rows() as u64);
+                    let sizes = self.sizes_of(&split.bucket.partition);
+                    sizes.add(split.bucket.bucket, batch.num_rows() as u64);
                 }
             }
         }

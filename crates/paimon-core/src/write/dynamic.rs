@@ -82,7 +82,11 @@ pub(super) struct PartitionIndex {
 }
 
 impl DynamicIndex {
-    pub fn new(table: &Table, indexes: Vec<IndexManifestEntry>, budget: &Arc<dyn MemoryBudget>) -> Self {
+    pub fn new(
+        table: &Table,
+        indexes: Vec<IndexManifestEntry>,
+        budget: &Arc<dyn MemoryBudget>,
+    ) -> Self {
         let mut stored = HashMap::<_, Vec<_>>::new();
         for entry in indexes {
             if entry.file.index_type == HASH_INDEX {
@@ -206,7 +210,8 @@ impl PartitionIndex {
                 bucket
             }
         };
-        self.hashes.insert(hash, Assignment { bucket, used: true })?;
+        self.hashes
+            .insert(hash, Assignment { bucket, used: true })?;
         Ok(bucket.into())
     }
 

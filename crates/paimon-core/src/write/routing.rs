@@ -93,7 +93,9 @@ impl Router {
                 let codes = function.codes(&key.of(batch))?;
                 for (partition, rows) in self.partitions(batch)? {
                     let total = counts.of(&partition);
-                    routes.extend(by_bucket(partition, rows, |row| Ok(codes[row].among(total)))?);
+                    routes.extend(by_bucket(partition, rows, |row| {
+                        Ok(codes[row].among(total))
+                    })?);
                 }
             }
             Buckets::Dynamic { key, index } => {
