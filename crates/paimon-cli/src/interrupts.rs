@@ -49,12 +49,12 @@ impl Interrupts {
         self.presses.send_replace(0);
     }
 
-    /// Runs `work` until the first press.
+    /// Runs `work` until the first press. Work that has nothing to wait for is done even after it.
     pub async fn guard<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
         tokio::select! {
             biased;
-            () = self.reach(1) => Err(Failure::Cancelled),
             result = work => Ok(result),
+            () = self.reach(1) => Err(Failure::Cancelled),
         }
     }
 }

@@ -40,6 +40,10 @@ impl ProgressLine {
     /// Erases the line, and draws it no more.
     pub fn close(&self) {
         self.screen.set(None);
+        self.erase();
+    }
+
+    pub fn erase(&self) {
         if self.drawn.take() {
             write_stderr(CLEAR_LINE);
         }

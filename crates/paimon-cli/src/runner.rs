@@ -5,10 +5,14 @@ use std::io::{self, Write};
 use std::pin::pin;
 use std::time::Duration;
 
+use arrow::array::RecordBatch;
 use flink_casts::Zone;
 use futures::StreamExt;
-use paimon_datafusion::Session;
+use futures::stream::BoxStream;
 use paimon_datafusion::datafusion::dataframe::DataFrame;
+use paimon_datafusion::datafusion::error::DataFusionError;
+use paimon_datafusion::datafusion::execution::SendableRecordBatchStream;
+use paimon_datafusion::{Progress, Session};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
@@ -85,9 +89,10 @@ impl Runner {
     /// Shows the statement's progress, and cancels it on Ctrl-C by dropping it.
     ///
     /// One that has begun to commit is left to finish, so that the user learns its outcome.
+    /// For a streaming statement, Ctrl-C is the usual way to end.
     async fn supervise(&self, sql: &str, start: Instant) -> Result<Status, Failure> {
         let (progress, line) = (self.session.watch(), ProgressLine::new());
-        let mut work = pin!(surviving(self.execute(sql, &line)));
+        let mut work = pin!(surviving(self.execute(sql, &progress, &line)));
         let mut next_draw = start + PROGRESS_DELAY;
         let mut presses = 1;
         loop {
@@ -96,6 +101,7 @@ impl Runner {
                 () = self.interrupts.reach(presses) => {
                     line.close();
                     match (progress.is_committing(), presses) {
+                        (false, 1) if progress.is_streaming() => progress.stop_streaming(),
                         (false, _) => return Err(Failure::Cancelled),
                         (true, 1) => write_stderr("Too late to cancel: finishing the commit.\n"),
                         (true, _) => return Err(Failure::Abandoned),
@@ -103,20 +109,32 @@ impl Runner {
                     presses += 1;
                 }
                 () = self.interrupts.alarm(next_draw) => {
+                    print_notes(&progress, &line);
                     line.draw(&progress, start.elapsed());
                     next_draw = Instant::now() + PROGRESS_INTERVAL;
                 }
-                status = &mut work => return status,
+                status = &mut work => {
+                    print_notes(&progress, &line);
+                    return status;
+                }
             }
         }
     }
 
-    async fn execute(&self, sql: &str, line: &ProgressLine) -> Result<Status, Failure> {
+    async fn execute(
+        &self,
+        sql: &str,
+        progress: &Progress,
+        line: &ProgressLine,
+    ) -> Result<Status, Failure> {
         let outcome = self.session.execute(sql).await?;
         let notes = outcome.notes().to_vec();
         let affected = outcome.affected_rows();
         let (summary, remark) = match (outcome.into_rows(), affected) {
-            (Some(frame), _) => match self.print_rows(frame, line).await? {
+            (Some(frame), _) => match self
+                .print_rows(frame, progress.is_streaming(), line)
+                .await?
+            {
                 (0, remark) => ("Empty set".to_owned(), remark),
                 (count, remark) => (format!("{} in set", rows(count)), remark),
             },
@@ -134,10 +152,15 @@ impl Runner {
     async fn print_rows(
         &self,
         frame: DataFrame,
+        is_streaming: bool,
         line: &ProgressLine,
     ) -> Result<(u64, Option<String>), Failure> {
         let columns = columns_of(&frame, &self.session)?;
-        let mut printer = self.layout.printer(columns, Screen::of(&io::stdout()));
+        let screen = Screen::of(&io::stdout());
+        let mut printer = match is_streaming {
+            true => self.layout.live_printer(columns, screen),
+            false => self.layout.printer(columns, screen),
+        };
         // Unless they go to a file, the rows may end up on the screen that shows the progress.
         let to_file = std::fs::metadata("/dev/stdout").is_ok_and(|stdout| stdout.is_file());
         let flush = |text: &mut String| {
@@ -146,21 +169,15 @@ impl Runner {
             }
             self.print(text).map(|()| text.clear())
         };
-        // The query runs as a task, because an operator may compute for long without yielding.
-        let mut stream = frame.execute_stream().await?;
-        let (sender, mut batches) = mpsc::channel(1);
-        let mut query = JoinSet::new();
-        query.spawn(async move {
-            while let Some(batch) = stream.next().await {
-                let failed = batch.is_err();
-                if sender.send(batch).await.is_err() || failed {
-                    break;
-                }
-            }
-        });
+        let (stream, mut query) = (frame.execute_stream().await?, JoinSet::new());
+        let mut batches = match is_streaming {
+            // To ask for more rows is to acknowledge the last, so they must be printed first.
+            true => stream.boxed(),
+            false => as_task(stream, &mut query),
+        };
         let mut text = String::new();
         let mut count = 0;
-        while let Some(batch) = batches.recv().await {
+        while let Some(batch) = batches.next().await {
             let batch = batch?;
             count += batch.num_rows() as u64;
             printer.write(&batch, &mut text)?;
@@ -182,6 +199,30 @@ impl Runner {
         let mut stdout = io::stdout().lock();
         stdout.write_all(text.as_bytes())?;
         stdout.flush()
+    }
+}
+
+/// Runs a query as one of `tasks`, because an operator may compute for long without yielding.
+fn as_task(
+    mut stream: SendableRecordBatchStream,
+    tasks: &mut JoinSet<()>,
+) -> BoxStream<'static, Result<RecordBatch, DataFusionError>> {
+    let (sender, mut batches) = mpsc::channel(1);
+    tasks.spawn(async move {
+        while let Some(batch) = stream.next().await {
+            let failed = batch.is_err();
+            if sender.send(batch).await.is_err() || failed {
+                break;
+            }
+        }
+    });
+    futures::stream::poll_fn(move |cx| batches.poll_recv(cx)).boxed()
+}
+
+fn print_notes(progress: &Progress, line: &ProgressLine) {
+    for note in progress.take_notes() {
+        line.erase();
+        write_stderr(&printable(&format!("note: {note}\n")));
     }
 }
 

@@ -20,6 +20,9 @@ pub enum Error {
     Catalog(#[from] crate::catalog::CatalogError),
 
     #[error(transparent)]
+    Follow(#[from] crate::follow::FollowError),
+
+    #[error(transparent)]
     Format(#[from] paimon_format::FormatError),
 
     #[error(transparent)]

@@ -14,6 +14,8 @@ mod environment;
 
 mod error;
 
+pub mod follow;
+
 pub mod index;
 
 pub mod maintenance;

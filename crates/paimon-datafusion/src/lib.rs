@@ -33,6 +33,8 @@ mod scan;
 
 mod session;
 
+mod streaming;
+
 mod write;
 
 pub use catalog::PaimonCatalog;
@@ -40,3 +42,4 @@ pub use datafusion;
 pub use datafusion::arrow;
 pub use error::{Error, Result};
 pub use session::{Outcome, Progress, Session, SessionBuilder};
+pub use streaming::{Changes, Follower, Position, RowKind, StreamWriter};

@@ -17,6 +17,8 @@ pub struct Json {
     columns: Columns,
     in_array: bool,
     started: bool,
+    /// Whether a comma starts the next line, so that each row's line can end at once.
+    leading_commas: bool,
 }
 
 impl Json {
@@ -27,11 +29,19 @@ impl Json {
         }
     }
 
+    pub fn array_at_once(columns: Columns) -> Self {
+        Self {
+            leading_commas: true,
+            ..Self::array(columns)
+        }
+    }
+
     pub fn lines(columns: Columns) -> Self {
         Self {
             columns,
             in_array: false,
             started: false,
+            leading_commas: false,
         }
     }
 }
@@ -41,10 +51,11 @@ impl Printer for Json {
         let write = object(batch.columns(), &self.columns.fields, self.columns.zone)?;
         for row in 0..batch.num_rows() {
             if self.in_array {
-                out.push_str(if self.started { ",\n" } else { "[" });
+                let comma = if self.leading_commas { "," } else { ",\n" };
+                out.push_str(if self.started { comma } else { "[" });
             }
             write(row, out);
-            if !self.in_array {
+            if !self.in_array || self.leading_commas {
                 out.push('\n');
             }
             self.started = true;

@@ -73,6 +73,15 @@ impl Layout {
             (Format::Ndjson, _) => Box::new(json::Json::lines(columns)),
         }
     }
+
+    /// A printer that gives each row as whole lines as soon as it has it.
+    pub fn live_printer(self, columns: Columns, screen: Option<Screen>) -> Box<dyn Printer> {
+        match self.format {
+            Format::Table => Box::new(streamed::StreamedTable::new(columns, screen).at_once()),
+            Format::Json => Box::new(json::Json::array_at_once(columns)),
+            _ => self.printer(columns, screen),
+        }
+    }
 }
 
 /// Prints one result. It prints nothing before its first batch, so that a query that fails at once

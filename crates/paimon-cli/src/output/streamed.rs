@@ -17,6 +17,7 @@ pub struct StreamedTable {
     grid: Grid,
     pending: Vec<Row>,
     started: bool,
+    sample_rows: usize,
 }
 
 impl StreamedTable {
@@ -26,6 +27,15 @@ impl StreamedTable {
             columns,
             pending: Vec::new(),
             started: false,
+            sample_rows: SAMPLE_ROWS,
+        }
+    }
+
+    /// Holds no row back, for a result whose next rows may be long in coming.
+    pub fn at_once(self) -> Self {
+        Self {
+            sample_rows: 1,
+            ..self
         }
     }
 
@@ -47,7 +57,7 @@ impl StreamedTable {
 impl Printer for StreamedTable {
     fn write(&mut self, batch: &RecordBatch, out: &mut String) -> Result<(), CastError> {
         self.pending.extend(self.columns.rows(batch)?);
-        if self.started || self.pending.len() >= SAMPLE_ROWS {
+        if self.started || self.pending.len() >= self.sample_rows {
             self.write_pending(out);
         }
         Ok(())

@@ -5,14 +5,37 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StructArray, new_null_array};
-use arrow::datatypes::DataType as Arrow;
+use arrow::array::{
+    Array, ArrayRef, AsArray, ListArray, MapArray, RecordBatch, StructArray, new_null_array,
+};
+use arrow::datatypes::{DataType as Arrow, Schema};
+use arrow::error::ArrowError;
 use flink_casts::{CastOptions, Rules, Zone};
 use paimon_format::{DataType, Field, TypeKind};
 
 use super::error::Cause;
 use super::physical::normalize;
 use super::variant;
+
+/// Rows in the columns `old`, as the same table has them later.
+pub(crate) fn evolve_rows(
+    rows: &RecordBatch,
+    old: &[Field],
+    new: &[Field],
+) -> Result<RecordBatch, ArrowError> {
+    let (mut fields, mut columns) = (Vec::new(), Vec::new());
+    for field in new {
+        fields.push(field.to_arrow().with_nullable(true));
+        let mut given = old.iter().zip(rows.columns());
+        columns.push(match given.find(|(old, _)| old.id == field.id) {
+            Some((old, column)) if old.kind() == field.kind() => column.clone(),
+            Some((old, column)) => evolve(column, &old.data_type, &field.data_type)
+                .map_err(ArrowError::ExternalError)?,
+            None => new_null_array(&field.data_type.to_arrow(), rows.num_rows()),
+        });
+    }
+    RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)
+}
 
 /// `array` is what a format's decoder gave for a column of type `stored`.
 pub(super) fn evolve(

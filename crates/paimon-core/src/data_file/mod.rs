@@ -37,6 +37,7 @@ mod variant;
 pub use columns::row_position_field;
 pub use encoding::{check_options, check_writable};
 pub use error::DataFileError;
+pub(crate) use evolution::evolve_rows;
 pub(crate) use format::may_lose_padding;
 pub use group::read_column_group;
 pub(crate) use nested::{map_leaf_types, map_leaves};

@@ -15,6 +15,7 @@ use crate::{BatchStream, Result};
 
 const BEFORE: usize = 0;
 const AFTER: usize = 1;
+const DELETE: i8 = RowKind::Delete as i8;
 
 /// `key` holds the positions of the key's columns, and the first `width` columns are the row.
 pub(super) fn difference(
@@ -23,14 +24,37 @@ pub(super) fn difference(
     key: Vec<usize>,
     width: usize,
 ) -> BatchStream {
-    let sides = [before, after].map(|batches| Side {
+    compare([before, after], key, width, false)
+}
+
+/// Likewise, but a key that changed gives its old record as `-U` and its new one as `+U`.
+pub(crate) fn changelog_between(
+    before: BatchStream,
+    after: BatchStream,
+    key: Vec<usize>,
+    width: usize,
+) -> BatchStream {
+    compare([before, after], key, width, true)
+}
+
+fn compare(sides: [BatchStream; 2], key: Vec<usize>, width: usize, pairs: bool) -> BatchStream {
+    let sides = sides.map(|batches| Side {
         batches: batches.fuse().boxed(),
         rest: None,
     });
     let step = async |mut comparison: Comparison| {
         Ok(comparison.next().await?.map(|batch| (batch, comparison)))
     };
-    stream::try_unfold(Comparison { sides, key, width }, step).boxed()
+    stream::try_unfold(
+        Comparison {
+            sides,
+            key,
+            width,
+            pairs,
+        },
+        step,
+    )
+    .boxed()
 }
 
 struct Side {
@@ -54,6 +78,7 @@ struct Comparison {
     sides: [Side; 2],
     key: Vec<usize>,
     width: usize,
+    pairs: bool,
 }
 
 impl Comparison {
@@ -66,8 +91,11 @@ impl Comparison {
             (Some(before), None) => {
                 let gone =
                     (0..before.num_rows()).filter(|&row| !RowKind::retracts(kinds(&before)[row]));
-                return gather([&before, &before], gone.map(|row| (BEFORE, row)).collect())
-                    .map(Some);
+                return gather(
+                    [&before, &before],
+                    gone.map(|row| (BEFORE, row, DELETE)).collect(),
+                )
+                .map(Some);
             }
         };
         let by_key = comparator(&before, &after, self.key.iter().copied())?;
@@ -76,15 +104,18 @@ impl Comparison {
         let (mut old, mut new, mut picks) = (0, 0, Vec::new());
         while old < before.num_rows() && new < after.num_rows() {
             let order = by_key(old, new);
-            picks.extend(match order {
-                Ordering::Less => (!retracts(&before, old)).then_some((BEFORE, old)),
-                Ordering::Greater => Some((AFTER, new)),
-                Ordering::Equal => {
-                    let changed = retracts(&before, old) != retracts(&after, new)
-                        || by_value(old, new).is_ne();
-                    changed.then_some((AFTER, new))
-                }
-            });
+            match order {
+                Ordering::Less if retracts(&before, old) => {}
+                Ordering::Less => picks.push((BEFORE, old, DELETE)),
+                Ordering::Equal
+                    if retracts(&before, old) == retracts(&after, new)
+                        && by_value(old, new).is_eq() => {}
+                Ordering::Equal if self.pairs => picks.extend([
+                    (BEFORE, old, RowKind::UpdateBefore as i8),
+                    (AFTER, new, RowKind::UpdateAfter as i8),
+                ]),
+                Ordering::Equal | Ordering::Greater => picks.push((AFTER, new, kinds(&after)[new])),
+            }
             old += usize::from(order.is_le());
             new += usize::from(order.is_ge());
         }
@@ -117,16 +148,12 @@ fn comparator(
     })
 }
 
-/// The picked records, with those of the earlier state turned into deletions.
-fn gather(sides: [&RecordBatch; 2], picks: Vec<(usize, usize)>) -> Result<RecordBatch> {
-    let kind = |&(side, row): &(usize, usize)| match side {
-        BEFORE => RowKind::Delete as i8,
-        _ => kinds(sides[AFTER])[row],
-    };
-    let (schema, mut columns, _) = interleave_record_batch(&sides, &picks)?.into_parts();
+/// Each pick is a side, a row, and the kind that the record is given.
+fn gather(sides: [&RecordBatch; 2], picks: Vec<(usize, usize, i8)>) -> Result<RecordBatch> {
+    let split = |(side, row, kind)| ((side, row), kind);
+    let (rows, kinds): (Vec<_>, Vec<i8>) = picks.into_iter().map(split).unzip();
+    let (schema, mut columns, _) = interleave_record_batch(&sides, &rows)?.into_parts();
     columns.pop();
-    columns.push(Arc::new(Int8Array::from_iter_values(
-        picks.iter().map(kind),
-    )));
+    columns.push(Arc::new(Int8Array::from(kinds)));
     Ok(RecordBatch::try_new(schema, columns)?)
 }

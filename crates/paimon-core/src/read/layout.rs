@@ -78,9 +78,9 @@ impl Layout {
 
     /// What to read from the files in order to show `wanted`.
     pub(super) fn stored_fields(self, wanted: &[Field]) -> Vec<Field> {
-        let read = wanted
-            .iter()
-            .filter(|field| ![ROW_KIND_ID, FILE_NAME_ID].contains(&field.id));
+        // The kinds are read in any case, as the last column.
+        let derived = [ROW_KIND_ID, FILE_NAME_ID, Field::VALUE_KIND_ID];
+        let read = wanted.iter().filter(|field| !derived.contains(&field.id));
         let stored = |field: &Field| match (self, field.kind()) {
             (Self::Binlog { .. }, TypeKind::Array(element)) => {
                 Field::new(field.id, &field.name, (**element).clone())

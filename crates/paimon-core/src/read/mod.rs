@@ -9,6 +9,7 @@ use std::sync::Arc;
 use arrow::array::{AsArray, BooleanArray, RecordBatch};
 use arrow::compute::filter_record_batch;
 use arrow::datatypes::Int8Type;
+pub(crate) use difference::changelog_between;
 use futures::StreamExt;
 pub use layout::Layout;
 use paimon_format::{Field, RowKind};

@@ -24,7 +24,7 @@ pub(crate) use planner::hides_level_zero;
 pub use planner::{Levels, Plan, Scan};
 pub use split::{Content, KeyRange, Split, SplitFile};
 pub use version::Version;
-pub(crate) use version::checked_mode;
+pub(crate) use version::{checked_mode, local_millis};
 
 /// How many manifests, buckets or files a plan reads, and how many it passes over.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -24,6 +24,8 @@ pub enum Levels {
     #[default]
     Visible,
     All,
+    /// All but level 0.
+    Compacted,
     /// The result of the last full compaction.
     Top,
 }
@@ -120,6 +122,7 @@ impl Scan {
             _ if !self.table.schema().has_primary_key() => 0,
             Levels::Visible => hides_level_zero(&self.table)?.into(),
             Levels::All => 0,
+            Levels::Compacted => 1,
             Levels::Top => top_level(options)?,
         })
     }

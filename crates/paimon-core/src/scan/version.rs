@@ -140,7 +140,7 @@ pub(crate) fn checked_mode(options: &Options) -> Result<ScanMode> {
     Err(error.into())
 }
 
-pub(super) fn local_millis(text: &str, zone: Zone) -> Option<i64> {
+pub(crate) fn local_millis(text: &str, zone: Zone) -> Option<i64> {
     parse_timestamp(text.trim())?.to_instant(zone).to_units(3)
 }
 

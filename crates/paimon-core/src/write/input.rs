@@ -33,10 +33,12 @@ pub(super) struct InputRules {
     kind_column: Option<Columns>,
     ignored_kinds: Vec<RowKind>,
     on_null: OnNull,
+    /// `UPDATE … SET c = NULL` means it. A stream's retraction must match the row that it undoes.
+    updates_keep_nulls: bool,
 }
 
 impl InputRules {
-    pub fn new(table: &Table, on_null: OnNull) -> Result<Self> {
+    pub fn new(table: &Table, on_null: OnNull, updates_keep_nulls: bool) -> Result<Self> {
         let (schema, options) = (table.schema(), table.options());
         let kind = schema.has_primary_key().then(Field::value_kind);
         let kind_column = match kind_column(schema, options)? {
@@ -57,6 +59,7 @@ impl InputRules {
             kind_column,
             ignored_kinds,
             on_null,
+            updates_keep_nulls,
         })
     }
 
@@ -66,7 +69,7 @@ impl InputRules {
         for (column, default) in columns.iter_mut().zip(&self.defaults) {
             if let Some(default) = default.as_ref().filter(|_| column.null_count() > 0) {
                 let mut missing = is_null(column)?.values().clone();
-                if let Some(kinds) = kinds {
+                if let Some(kinds) = kinds.filter(|_| self.updates_keep_nulls) {
                     missing &= &rows_where(kinds, |kind| kind == RowKind::Insert as i8);
                 }
                 *column = zip(&BooleanArray::from(missing), default, column)?;

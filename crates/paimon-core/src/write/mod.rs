@@ -141,12 +141,13 @@ impl TableWrite {
         check_writable(&table)?;
         let schema = table.schema();
         let postponed = matches!(buckets, Buckets::Postponed);
+        let is_change = matches!(request.kind, WriteKind::Change);
         let sorted = schema.has_primary_key() && !postponed;
         Ok(Arc::new(Self {
             base: request.base,
             kind: request.kind,
             budget: request.budget,
-            rules: InputRules::new(&table, request.on_null)?,
+            rules: InputRules::new(&table, request.on_null, is_change)?,
             router: Router::new(schema, buckets),
             sort_key: sorted.then(|| Columns::new(schema, &schema.key_fields())),
             clustering: OnceLock::new(),

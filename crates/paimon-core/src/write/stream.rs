@@ -14,9 +14,16 @@ use super::{
     Lane, MemoryBudget, OnNull, TableWrite, WriteError, WriteKind, WriteRequest, check_writable,
 };
 use crate::commit::{Commit, Overwrite, Stamp, last_commit};
+use crate::data_file::evolve_rows;
 use crate::maintenance::after_commit;
+use crate::metadata::Schemas;
 use crate::predicate::Predicate;
 use crate::{Result, Table};
+
+/// The write of the next commit, with its two lanes.
+type Pending = (Arc<TableWrite>, Vec<Lane>);
+const EARLIER: usize = 0;
+const LATER: usize = 1;
 
 #[derive(Clone, Debug)]
 pub struct StreamRequest {
@@ -39,7 +46,7 @@ pub struct StreamWriter {
     request: StreamRequest,
     user: String,
     last: Option<Snapshot>,
-    pending: Option<(Arc<TableWrite>, Lane)>,
+    pending: Option<Pending>,
     is_broken: bool,
 }
 
@@ -83,10 +90,26 @@ impl StreamWriter {
         Ok(())
     }
 
-    /// As [`Lane::write`].
+    /// As [`Lane::write`]. If others have altered the table, the rows are converted.
     pub async fn write(&mut self, batch: &RecordBatch, kinds: Option<&Int8Array>) -> Result<usize> {
+        self.write_to(LATER, batch, kinds).await
+    }
+
+    /// Likewise, for rows that count as earlier than all that [`Self::write`] adds to this commit.
+    pub async fn write_first(&mut self, batch: &RecordBatch, kinds: &Int8Array) -> Result<usize> {
+        self.write_to(EARLIER, batch, Some(kinds)).await
+    }
+
+    async fn write_to(
+        &mut self,
+        lane: usize,
+        batch: &RecordBatch,
+        kinds: Option<&Int8Array>,
+    ) -> Result<usize> {
         self.begin_step()?;
-        let table = self.table();
+        let pending = self.take_pending().await?;
+        let (write, lanes) = self.pending.insert(pending);
+        let table = &write.table;
         if !table.schema().has_primary_key()
             && kinds.is_some_and(|it| it.values().iter().copied().any(RowKind::retracts))
             && !table.options().read(&IGNORE_DELETE)?
@@ -94,9 +117,12 @@ impl StreamWriter {
             let table = table.name().clone();
             return Err(WriteError::AppendRetraction { table }.into());
         }
-        let pending = self.take_pending().await?;
-        let (_, lane) = self.pending.insert(pending);
-        let rows = lane.write(batch, kinds).await?;
+        let (given, stored) = (&self.request.table.schema().fields, &table.schema().fields);
+        let batch = match given == stored {
+            true => batch.clone(),
+            false => evolve_rows(batch, given, stored)?,
+        };
+        let rows = lanes[lane].write(&batch, kinds).await?;
         self.is_broken = false;
         Ok(rows)
     }
@@ -110,12 +136,13 @@ impl StreamWriter {
         let Some(stamp) = self.begin_commit(identifier, properties).await? else {
             return Ok(StreamCommit::default());
         };
-        let (write, lane) = self.take_pending().await?;
+        let (write, lanes) = self.take_pending().await?;
         write.stamp.get_or_init(|| stamp.clone());
-        let written = write.commit(vec![lane]).await?;
+        let written = write.commit(lanes).await?;
         let failure = written.compaction_failure;
         let note = failure.map(|it| format!("a compaction failed: {it}"));
-        self.conclude(stamp, written.snapshot, note).await
+        self.conclude(&write.table, stamp, written.snapshot, note)
+            .await
     }
 
     /// Commits an empty table. The rows since the last commit go too.
@@ -128,10 +155,11 @@ impl StreamWriter {
             return Ok(StreamCommit::default());
         };
         self.drop_pending().await;
-        let commit = Commit::new(self.table(), None).stamped(stamp.clone());
+        let table = as_it_is_now(&self.request.table).await?;
+        let commit = Commit::new(&table, None).stamped(stamp.clone());
         let commit = commit.overwrite(Overwrite::Matching(Predicate::TRUE));
         let committed = commit.publish(&[]).await?;
-        self.conclude(stamp, committed.snapshot, None).await
+        self.conclude(&table, stamp, committed.snapshot, None).await
     }
 
     /// Removes the files of the rows since the last commit, and ends the writer.
@@ -176,6 +204,7 @@ impl StreamWriter {
 
     async fn conclude(
         &mut self,
+        table: &Table,
         stamp: Stamp,
         newest: Option<Snapshot>,
         note: Option<String>,
@@ -185,7 +214,7 @@ impl StreamWriter {
         self.is_broken = false;
         let mut notes = Vec::from_iter(note);
         if let Some(snapshot) = &newest {
-            let failures = after_commit(self.table(), snapshot).await.into_iter();
+            let failures = after_commit(table, snapshot).await.into_iter();
             notes.extend(failures.map(|it| format!("the upkeep after a commit failed: {it}")));
         }
         Ok(StreamCommit {
@@ -194,27 +223,42 @@ impl StreamWriter {
         })
     }
 
-    async fn take_pending(&mut self) -> Result<(Arc<TableWrite>, Lane)> {
+    async fn take_pending(&mut self) -> Result<Pending> {
         if let Some(pending) = self.pending.take() {
             return Ok(pending);
         }
         let request = self.request.clone();
         let write = TableWrite::start(WriteRequest {
             base: request.table.snapshots().latest().await?,
-            table: request.table,
+            table: as_it_is_now(&request.table).await?,
             kind: WriteKind::Insert,
             on_null: request.on_null,
             budget: request.budget,
         });
         let write = write.await?;
-        let lane = write.lane(1)?;
-        Ok((write, lane))
+        let lanes = vec![write.lane(4)?, write.lane(1)?];
+        Ok((write, lanes))
     }
 
     async fn drop_pending(&mut self) {
-        if let Some((write, lane)) = self.pending.take() {
-            drop(lane);
+        if let Some((write, lanes)) = self.pending.take() {
+            drop(lanes);
             write.abort().await;
         }
     }
+}
+
+/// With an older schema, a compaction would drop the columns that others have added since.
+async fn as_it_is_now(table: &Table) -> Result<Table> {
+    let ours = table.schema();
+    let latest = table.schemas().latest().await?;
+    let Some(latest) = latest.filter(|latest| latest.id > ours.id) else {
+        return Ok(table.clone());
+    };
+    // Another table of the same name is for the commit to refuse.
+    let stored = Schemas::new(&table.branch_location()).get(ours.id).await?;
+    Ok(match stored.time_millis == ours.time_millis {
+        true => table.with_schema(latest),
+        false => table.clone(),
+    })
 }

@@ -1,5 +1,8 @@
 //! Loads what a name in a FROM clause stands for, at the version and with the options asked for.
 
+use std::sync::Arc;
+
+use datafusion::catalog::TableProvider;
 use datafusion::common::TableReference;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::sql::sqlparser::ast::{self, ObjectName, TableVersion};
@@ -17,6 +20,7 @@ use super::{plan_expr, time_travel};
 use crate::catalog::{Column, Columns, Entry, FullName, Source};
 use crate::scan::{self, PaimonTable};
 use crate::session::Context;
+use crate::streaming::Followed;
 use crate::{Result, connectors};
 
 /// One mention of a table.
@@ -193,8 +197,15 @@ async fn paimon_table(
         Some(_) => scan::Columns::OfThatTime,
         None => scan::Columns::Newest,
     };
+    let followed = match reading.version {
+        Some(_) => None,
+        None => Followed::open(cx, &table, suffix).await?,
+    };
     let suffix: Vec<&str> = suffix.iter().map(String::as_str).collect();
-    let provider = scan::open_table(table, &suffix, cx.zone(), columns).await?;
+    let provider = match followed.clone() {
+        Some(followed) => Arc::new(followed) as Arc<dyn TableProvider>,
+        None => scan::open_table(table, &suffix, cx.zone(), columns).await?,
+    };
     let plan = match reading.hints.is_empty() && reading.version.is_none() {
         true => scan(reference(name), provider.clone())?,
         false => qualified(scan_as(&name.object, provider.clone())?, reference(name))?,
@@ -203,6 +214,7 @@ async fn paimon_table(
     match provider
         .downcast_ref::<PaimonTable>()
         .map(PaimonTable::table)
+        .or(followed.as_ref().map(|it| &it.table))
     {
         Some(table) if !is_system_table => {
             with_declared_columns(cx, name, plan, &table.schema().fields, table.options())

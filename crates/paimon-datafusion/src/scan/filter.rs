@@ -21,7 +21,7 @@ type Expr = Arc<dyn PhysicalExpr>;
 
 /// The scan's columns by position, with `None` for those that are not stored as they are shown.
 #[derive(Debug)]
-pub(super) struct Translator(pub Vec<Option<Field>>);
+pub(crate) struct Translator(pub Vec<Option<Field>>);
 
 impl Translator {
     pub fn all<'a>(&self, filters: impl IntoIterator<Item = &'a Expr>) -> Predicate {

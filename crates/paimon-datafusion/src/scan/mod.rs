@@ -12,6 +12,7 @@ mod source;
 mod statistics;
 
 use datafusion::error::DataFusionError;
+pub(crate) use filter::Translator;
 pub(crate) use open::{Columns, open_global, open_table};
 pub(crate) use partitions::passing_partitions;
 pub(crate) use provider::PaimonTable;

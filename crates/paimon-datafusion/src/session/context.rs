@@ -1,6 +1,7 @@
 //! What one statement may ask of its session.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::common::{DFSchema, ScalarValue};
@@ -17,6 +18,7 @@ use super::error::SessionError;
 use super::settings::Settings;
 use super::{Outcome, Session};
 use crate::catalog::Catalogs;
+use crate::streaming::Control;
 use crate::{Result, query};
 
 /// The session as it was when a statement began.
@@ -25,6 +27,7 @@ pub struct Context {
     pub(super) settings: Arc<Settings>,
     state: SessionState,
     notes: Mutex<Vec<String>>,
+    follows_tables: AtomicBool,
 }
 
 impl Context {
@@ -37,6 +40,7 @@ impl Context {
             settings: current.settings().clone(),
             state,
             notes: Mutex::default(),
+            follows_tables: AtomicBool::new(false),
         }
     }
 
@@ -67,6 +71,20 @@ impl Context {
     /// The names of the functions that the application registered.
     pub(crate) fn user_functions(&self) -> Vec<String> {
         self.session.0.state.read().function_names()
+    }
+
+    /// From here on, the tables in a plan stand for their changes.
+    pub(crate) fn follow_tables(&self) {
+        self.follows_tables.store(true, Ordering::Relaxed);
+    }
+
+    pub(crate) fn follows_tables(&self) -> bool {
+        self.follows_tables.load(Ordering::Relaxed)
+    }
+
+    /// The link to whoever watches the statement.
+    pub(crate) fn control(&self) -> Arc<Control> {
+        self.session.0.state.read().watcher.control()
     }
 
     pub fn zone(&self) -> Zone {

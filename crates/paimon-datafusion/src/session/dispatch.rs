@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch, StringViewArray};
 use datafusion::logical_expr::LogicalPlanBuilder;
-use flink_sql::ast::{Ddl, Explain, Statement, ViewDdl};
+use flink_sql::ast::{Ddl, Explain, Insert, Statement, ViewDdl};
 
 use super::error::SessionError;
 use super::settings::{self, Settings};
 use super::{Context, Outcome};
-use crate::{Result, ddl, dml, query};
+use crate::{Result, ddl, dml, query, streaming};
 
 pub(super) async fn run(cx: &Context, statement: Statement) -> Result<Outcome> {
     if writes(&statement) {
@@ -27,7 +27,12 @@ pub(super) async fn run(cx: &Context, statement: Statement) -> Result<Outcome> {
         }
     }
     let done = |()| Outcome::done();
+    let is_streaming = streaming::is_on(cx);
+    streaming::note_batch_only(cx, &statement);
     match statement {
+        Statement::Query(query) if is_streaming => streaming::select(cx, &query).await,
+        Statement::Insert(insert) if is_streaming => insert_all(cx, vec![*insert]).await,
+
         Statement::Query(statement) => Ok(cx
             .frame(query::plan(cx, statement, Vec::new()).await?)
             .into()),
@@ -42,14 +47,14 @@ pub(super) async fn run(cx: &Context, statement: Statement) -> Result<Outcome> {
         | Statement::Merge(_)
         | Statement::Copy(_)
         | Statement::Truncate(_) => dml::run(cx, statement).await,
-        Statement::StatementSet(inserts) => dml::run_set(cx, inserts).await,
+        Statement::StatementSet(inserts) => insert_all(cx, inserts).await,
         Statement::BeginStatementSet => {
             *cx.session.0.statement_set.lock() = Some(Vec::new());
             Ok(Outcome::done())
         }
         Statement::EndStatementSet => {
             let inserts = cx.session.0.statement_set.lock().take();
-            dml::run_set(cx, inserts.ok_or(SessionError::NoStatementSet)?).await
+            insert_all(cx, inserts.ok_or(SessionError::NoStatementSet)?).await
         }
 
         Statement::Ddl(statement) => ddl::run(cx, *statement).await,
@@ -87,6 +92,13 @@ pub(super) async fn run(cx: &Context, statement: Statement) -> Result<Outcome> {
             }
             Ok(())
         }),
+    }
+}
+
+async fn insert_all(cx: &Context, inserts: Vec<Insert>) -> Result<Outcome> {
+    match streaming::is_on(cx) {
+        true => Box::pin(streaming::run_inserts(cx, inserts)).await,
+        false => dml::run_set(cx, inserts).await,
     }
 }
 

@@ -29,6 +29,7 @@ pub use self::progress::Progress;
 use self::state::{Function, State};
 use crate::Result;
 use crate::catalog::Catalogs;
+use crate::streaming::{self, Follower, StreamWriter};
 
 /// What planning the deepest statement that is allowed takes. A thread of Tokio's has less.
 const STACK_BYTES: usize = 12 << 20;
@@ -79,15 +80,32 @@ impl Session {
 
     /// Hides the future's type, or every caller's build would check the whole engine for `Send`.
     fn run<'a>(&'a self, statement: &'a str) -> BoxFuture<'a, Result<Outcome>> {
-        let mut running = Box::pin(async move {
+        on_large_stack(async move {
             let statement = flink_sql::parse(statement)?;
             let cx = Context::new(self);
             let outcome = Box::pin(dispatch::run(&cx, statement)).await?;
             Ok(outcome.with_notes(cx.into_notes()))
-        });
-        Box::pin(std::future::poll_fn(move |task| {
-            stacker::maybe_grow(STACK_BYTES, 2 * STACK_BYTES, || running.as_mut().poll(task))
-        }))
+        })
+    }
+
+    /// Follows the changes of a query that filters and projects one table, whatever the session's
+    /// `execution.runtime-mode`. The table's options and hints say where it starts.
+    pub async fn follow(&self, query: &str) -> Result<Follower> {
+        self.start_following(query).await
+    }
+
+    fn start_following<'a>(&'a self, query: &'a str) -> BoxFuture<'a, Result<Follower>> {
+        on_large_stack(async move { streaming::follow(&Context::new(self), query).await })
+    }
+
+    /// Opens a writer on a table of the current catalog. `user` names the job across restarts.
+    pub async fn stream_writer(
+        &self,
+        database: &str,
+        table: &str,
+        user: &str,
+    ) -> Result<StreamWriter> {
+        StreamWriter::open(&Context::new(self), database, table, user).await
     }
 
     /// Starts to follow the next statement, for a progress bar.
@@ -127,6 +145,13 @@ impl Session {
     fn register(&self, function: Function) -> Result<()> {
         self.0.state.write().register(function)
     }
+}
+
+fn on_large_stack<'a, T: 'a>(work: impl Future<Output = T> + Send + 'a) -> BoxFuture<'a, T> {
+    let mut work = Box::pin(work);
+    Box::pin(std::future::poll_fn(move |task| {
+        stacker::maybe_grow(STACK_BYTES, 2 * STACK_BYTES, || work.as_mut().poll(task))
+    }))
 }
 
 impl fmt::Debug for Session {

@@ -41,7 +41,7 @@ impl Outcome {
         }
     }
 
-    pub(super) fn with_notes(self, notes: Vec<String>) -> Self {
+    pub(crate) fn with_notes(self, notes: Vec<String>) -> Self {
         Self { notes, ..self }
     }
 }

@@ -16,6 +16,8 @@ use datafusion::physical_plan::statistics::{StatisticsArgs, StatisticsContext};
 use paimon_core::Environment;
 use parking_lot::Mutex;
 
+use crate::streaming::Control;
+
 type Leaves = Mutex<Vec<Arc<dyn ExecutionPlan>>>;
 
 /// Follows the statement that a [`Session`](crate::Session) runs next. It cannot tell apart
@@ -23,6 +25,7 @@ type Leaves = Mutex<Vec<Arc<dyn ExecutionPlan>>>;
 #[derive(Debug)]
 pub struct Progress {
     leaves: Arc<Leaves>,
+    control: Arc<Control>,
     environment: Arc<Environment>,
     publications_before: u64,
 }
@@ -30,7 +33,7 @@ pub struct Progress {
 impl Progress {
     /// How many rows the statement has read.
     pub fn rows_read(&self) -> u64 {
-        self.leaves.lock().iter().map(rows_read).sum::<usize>() as u64
+        self.leaves.lock().iter().map(rows_read).sum::<usize>() as u64 + self.control.rows_piped()
     }
 
     /// An estimate of the share of its input that it has read, from 0 to 1.
@@ -50,7 +53,22 @@ impl Progress {
 
     /// Whether it has begun to publish a snapshot. Until then, cancelling it commits nothing.
     pub fn is_committing(&self) -> bool {
-        self.environment.publications() > self.publications_before
+        self.environment.publications() > self.publications_before && !self.is_streaming()
+    }
+
+    /// Whether it has begun to follow a table, and so may never end by itself.
+    pub fn is_streaming(&self) -> bool {
+        self.control.is_streaming()
+    }
+
+    /// Asks a streaming statement to end without an error. A commit under way is finished first.
+    pub fn stop_streaming(&self) {
+        self.control.stop();
+    }
+
+    /// What a streaming statement has had to tell the user since the last call.
+    pub fn take_notes(&self) -> Vec<String> {
+        self.control.take_notes()
     }
 }
 
@@ -69,17 +87,28 @@ fn share_of_files(leaf: &Arc<dyn ExecutionPlan>) -> Option<f64> {
 
 /// The optimizer rule. It keeps nothing unless a [`Progress`] is alive.
 #[derive(Debug, Default)]
-pub(super) struct Watcher(Mutex<Weak<Leaves>>);
+pub(super) struct Watcher {
+    leaves: Mutex<Weak<Leaves>>,
+    control: Mutex<Weak<Control>>,
+}
 
 impl Watcher {
     pub(super) fn watch(&self, environment: Arc<Environment>) -> Progress {
-        let leaves = Arc::default();
-        *self.0.lock() = Arc::downgrade(&leaves);
+        let (leaves, control) = (Arc::default(), Arc::default());
+        *self.leaves.lock() = Arc::downgrade(&leaves);
+        *self.control.lock() = Arc::downgrade(&control);
         Progress {
             leaves,
+            control,
             publications_before: environment.publications(),
             environment,
         }
+    }
+
+    /// Only the next streaming statement is watched.
+    pub(super) fn control(&self) -> Arc<Control> {
+        let watched = std::mem::take(&mut *self.control.lock());
+        watched.upgrade().unwrap_or_default()
     }
 }
 
@@ -89,7 +118,7 @@ impl PhysicalOptimizerRule for Watcher {
         plan: Arc<dyn ExecutionPlan>,
         _: &ConfigOptions,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        if let Some(leaves) = self.0.lock().upgrade() {
+        if let Some(leaves) = self.leaves.lock().upgrade() {
             let mut leaves = leaves.lock();
             leaves.clear();
             plan.apply(|node| {

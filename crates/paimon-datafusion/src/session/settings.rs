@@ -22,7 +22,10 @@ const SOME_TABLES: &str = "paimon.";
 
 /// Flink's keys that change results, and the values that are implemented.
 const CHOICES: &[(&str, &[&str])] = &[
-    ("execution.runtime-mode", &["batch", "automatic"]),
+    (
+        "execution.runtime-mode",
+        &["batch", "streaming", "automatic"],
+    ),
     ("table.sql-dialect", &["default"]),
     ("table.exec.legacy-cast-behaviour", &["disabled"]),
     ("table.exec.sink.not-null-enforcer", &["error", "drop"]),

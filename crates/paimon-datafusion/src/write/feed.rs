@@ -86,7 +86,7 @@ impl Fed {
 
 /// The batch's first columns in exactly the table's Arrow types. The optimizer may have changed
 /// how strings are held, or what the parts of a nested type are called.
-fn conform(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+pub(crate) fn conform(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
     let options = CastOptions {
         rules: Rules::Cast,
         zone: Zone::UTC,

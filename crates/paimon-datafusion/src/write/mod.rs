@@ -23,6 +23,7 @@ use paimon_format::options::DYNAMIC_PARTITION_OVERWRITE;
 pub(crate) use budget::PoolBudget;
 pub(crate) use changes::ChangeRules;
 use exec::WriteExec;
+pub(crate) use feed::conform;
 pub(crate) use sink::{Mode, Sink};
 
 use crate::Result;

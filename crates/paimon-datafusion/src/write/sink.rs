@@ -8,6 +8,7 @@ use datafusion::arrow::array::{AsArray, RecordBatch};
 use datafusion::arrow::datatypes::{Int64Type, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::not_impl_err;
+use datafusion::execution::memory_pool::MemoryPool;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::dml::InsertOp;
 use datafusion::logical_expr::{Expr, TableType};
@@ -17,7 +18,9 @@ use itertools::Itertools;
 use paimon_core::Table;
 use paimon_core::commit::{Commit, Overwrite};
 use paimon_core::maintenance::after_commit;
-use paimon_core::write::{OnNull, TableWrite, WriteKind, WriteRequest, Written, check_writable};
+use paimon_core::write::{
+    OnNull, StreamRequest, TableWrite, WriteKind, WriteRequest, Written, check_writable,
+};
 use paimon_format::Snapshot;
 use parking_lot::Mutex;
 
@@ -75,6 +78,16 @@ impl Sink {
 
     pub(crate) fn table(&self) -> &Table {
         &self.table
+    }
+
+    /// What a job that commits as `user` needs to write here.
+    pub(crate) fn stream_request(&self, user: &str, pool: &Arc<dyn MemoryPool>) -> StreamRequest {
+        StreamRequest {
+            table: self.table.clone(),
+            user: Some(user.into()),
+            on_null: self.on_null,
+            budget: PoolBudget::new(pool),
+        }
     }
 
     pub(crate) fn report(&self) -> Report {

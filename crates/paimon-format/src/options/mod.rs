@@ -29,6 +29,7 @@ mod maintenance;
 mod merge;
 mod scan;
 mod schema;
+mod streaming;
 mod table;
 mod write;
 
@@ -44,6 +45,8 @@ areas! {
     scan,
 
     schema,
+
+    streaming,
 
     table,
 
