@@ -69,6 +69,8 @@ pub struct Arguments {
 pub enum Role {
     /// Answer the sqllogictest external-engine protocol on standard input and output
     SltEngine,
+    /// Apply change events from files or standard input to a table or a database
+    Ingest(Box<crate::ingest::IngestArguments>),
     /// Print the script that lets a shell complete these arguments
     Completions { shell: clap_complete::Shell },
 }
@@ -108,14 +110,14 @@ impl Arguments {
     }
 }
 
-fn key_value(text: &str) -> Result<(String, String), &'static str> {
+pub fn key_value(text: &str) -> Result<(String, String), &'static str> {
     match text.split_once('=') {
         Some((key, value)) if !key.is_empty() => Ok((key.into(), value.into())),
         _ => Err("expected KEY=VALUE"),
     }
 }
 
-fn byte_size(text: &str) -> Result<usize, &'static str> {
+pub fn byte_size(text: &str) -> Result<usize, &'static str> {
     let digits = text.trim_end_matches(char::is_alphabetic);
     let power = match text[digits.len()..].to_ascii_lowercase().as_str() {
         "" | "b" => 0,

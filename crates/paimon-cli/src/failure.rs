@@ -23,6 +23,8 @@ pub enum Failure {
     /// A statement's failure, with its place in a script.
     #[error("{message}\n{excerpt}")]
     Located { message: String, excerpt: String },
+    #[error(transparent)]
+    Ingest(#[from] paimon_ingest::Error),
     #[error("cannot print the result: {0}")]
     Spelling(#[from] CastError),
     #[error("cannot write the output: {0}")]

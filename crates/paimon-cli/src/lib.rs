@@ -5,6 +5,7 @@
 mod arguments;
 mod failure;
 mod help;
+pub mod ingest;
 mod interrupts;
 mod output;
 mod progress;
@@ -70,6 +71,7 @@ async fn run_role(arguments: Arguments, interrupts: Interrupts) -> Result<(), Fa
     }
     match arguments.role {
         Some(Role::SltEngine) => runner.interrupts.guard(slt::serve(&runner.session)).await?,
+        Some(Role::Ingest(ingest)) => ingest.run(&runner.session, &runner.interrupts).await,
         _ if !arguments.scripts.is_empty() => Ok(()),
         _ if std::io::stdin().is_terminal() => shell::run(runner, &arguments.warehouse).await,
         _ => script::run(&runner, &Source::Stdin).await,

@@ -25,16 +25,23 @@ impl ProgressLine {
     }
 
     pub fn draw(&self, progress: &Progress, elapsed: Duration) {
+        let text = describe(progress.fraction(), progress.rows_read(), elapsed);
+        let stage = if progress.is_committing() {
+            ", committing"
+        } else {
+            ""
+        };
+        self.show(&(text + stage));
+    }
+
+    /// Gives false if there is no terminal to show it on.
+    pub fn show(&self, text: &str) -> bool {
         if let Some(screen) = self.screen.get() {
-            let mut text = describe(progress.fraction(), progress.rows_read(), elapsed);
-            if progress.is_committing() {
-                text += ", committing";
-            }
-            let room = screen.width.saturating_sub(1);
-            let text: String = text.chars().take(room).collect();
+            let text: String = text.chars().take(screen.width.saturating_sub(1)).collect();
             write_stderr(&format!("{CLEAR_LINE}{text}"));
             self.drawn.set(true);
         }
+        self.drawn.get()
     }
 
     /// Erases the line, and draws it no more.

@@ -25,6 +25,9 @@ mod compact;
 
 mod error;
 
+#[doc(hidden)]
+pub mod internal;
+
 mod procedures;
 
 mod query;

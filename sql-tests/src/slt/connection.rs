@@ -1,5 +1,7 @@
 //! A session, as `sqllogictest` drives it.
 
+use std::fs::File;
+use std::io::Write;
 use std::process::{Command, Output};
 use std::sync::Arc;
 use std::time::Duration;
@@ -33,6 +35,23 @@ impl Connection {
             scratch: sandbox.folder().display().to_string(),
         })
     }
+
+    /// Appends the record's later lines to the file that its first names, and ingests that file.
+    async fn ingest(&self, record: &str) -> Result<u64, Failure> {
+        let (command, events) = record.split_once('\n').unwrap_or((record, ""));
+        let mut words = command.split(" --");
+        let path = format!("{}/{}", self.scratch, words.next().unwrap_or_default());
+        let mut file = File::options().create(true).append(true).open(&path)?;
+        events
+            .lines()
+            .try_for_each(|line| writeln!(file, "{line}"))?;
+        let flags = Vec::from_iter(words.map(|flag| format!("--{}", flag.replacen(' ', "=", 1))));
+        let ingest = paimon_cli::ingest::parse(flags.iter().chain([&path]).map(String::as_str))?;
+        Ok(ingest
+            .run(&self.session, std::future::pending(), |_| ())
+            .await?
+            .applied)
+    }
 }
 
 #[async_trait]
@@ -42,6 +61,9 @@ impl AsyncDB for Connection {
 
     async fn run(&mut self, sql: &str) -> Result<DBOutput<DefaultColumnType>, Failure> {
         let sql = sql.replace(SCRATCH, &self.scratch);
+        if let Some(record) = sql.strip_prefix("INGEST ") {
+            return self.ingest(record).await.map(DBOutput::StatementComplete);
+        }
         Ok(match answer(&self.session, &sql).await? {
             Answer::Done { affected_rows } => DBOutput::StatementComplete(affected_rows),
             Answer::Rows { fields, mut rows } => {

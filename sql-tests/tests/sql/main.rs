@@ -4,6 +4,7 @@ mod catalog;
 mod compaction;
 mod documentation;
 mod functions;
+mod ingest;
 mod made_by;
 mod model;
 mod options_page;
@@ -23,6 +24,7 @@ fn main() -> sql_tests::Result<ExitCode> {
         catalog::trials(),
         compaction::trials(),
         functions::trials(),
+        ingest::trials(),
         made_by::trials(),
         options_page::trials(),
         pruning::trials(),

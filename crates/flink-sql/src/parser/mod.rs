@@ -52,6 +52,11 @@ pub fn parse_expr(sql: &str) -> Result<Expr, ParseError> {
     read(sql, |reader| reader.expr())
 }
 
+/// Parses the name of a table or database.
+pub fn parse_name(sql: &str) -> Result<crate::ast::Name, ParseError> {
+    read(sql, |reader| reader.parser.name())
+}
+
 /// Parses a data type.
 pub fn parse_type(sql: &str) -> Result<SqlType, ParseError> {
     read(sql, |reader| types::data_type(&mut reader.parser))

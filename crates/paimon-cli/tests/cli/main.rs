@@ -4,6 +4,7 @@
 #![cfg(test)]
 
 mod formats;
+mod ingest;
 mod pipes;
 mod races;
 mod scripts;

@@ -66,11 +66,7 @@ pub(crate) fn evaluate(cx: &Context, expr: Expr) -> Result<ScalarValue> {
         return Ok(value);
     }
     let no_columns = DFSchema::empty();
-    let context = SimplifyContext::builder()
-        .with_config_options(cx.state().config_options().clone())
-        .with_query_execution_start_time(cx.state().execution_props().query_execution_start_time);
-    let simplifier = ExprSimplifier::new(context.build());
-    let expr = simplifier.simplify(simplifier.coerce(expr, &no_columns)?)?;
+    let expr = simplify(cx, expr, &no_columns)?;
     if let Expr::Literal(value, _) = expr {
         return Ok(value);
     }
@@ -79,4 +75,14 @@ pub(crate) fn evaluate(cx: &Context, expr: Expr) -> Result<ScalarValue> {
     let physical = cx.state().create_physical_expr(expr, &no_columns)?;
     let values = physical.evaluate(&batch)?.into_array(1)?;
     Ok(ScalarValue::try_from_array(&values, 0)?)
+}
+
+/// The expression as the optimizer would leave it, which some functions need in order to run.
+pub(crate) fn simplify(cx: &Context, expr: Expr, schema: &DFSchema) -> Result<Expr> {
+    let context = SimplifyContext::builder()
+        .with_schema(schema.clone().into())
+        .with_config_options(cx.state().config_options().clone())
+        .with_query_execution_start_time(cx.state().execution_props().query_execution_start_time);
+    let simplifier = ExprSimplifier::new(context.build());
+    Ok(simplifier.simplify(simplifier.coerce(expr, schema)?)?)
 }
