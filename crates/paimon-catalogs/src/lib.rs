@@ -10,6 +10,7 @@ use paimon_format::Options;
 
 /// Opens the catalog that Paimon's catalog options describe, and fails if it can't be reached.
 pub async fn open(environment: Arc<Environment>, options: Options) -> Result<Arc<dyn Catalog>> {
+    let environment = Arc::new(environment.with_options(&options));
     let metastore = options.get("metastore").cloned();
     match metastore.as_deref().unwrap_or("filesystem") {
         "filesystem" => Ok(Arc::new(FileSystemCatalog::new(environment, options)?)),

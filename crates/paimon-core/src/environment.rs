@@ -3,13 +3,12 @@
 //! Nothing else in the crate reads the system's clock or entropy, so that a seed replays a failure.
 
 use std::any::Any;
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use object_store::ObjectStore;
-use object_store::local::LocalFileSystem;
+use paimon_format::Options;
 use parking_lot::Mutex;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
@@ -18,20 +17,22 @@ use uuid::Uuid;
 
 use crate::Result;
 use crate::memory::{FixedBudget, MemoryBudget};
-use crate::storage::{LOCAL_STORE, Location, StorageError, split_uri};
+use crate::storage::{ExpiringOptions, Kind, Location, Stores};
 
 const CACHE_BYTES: u64 = 256 << 20;
 
 /// Milliseconds since 1970.
 pub type Clock = Arc<dyn Fn() -> i64 + Send + Sync>;
 
+/// A clone shares everything, until it is given options of its own for its stores.
+#[derive(Clone)]
 pub struct Environment {
-    stores: HashMap<String, Arc<dyn ObjectStore>>,
+    stores: Stores,
     clock: Clock,
-    random: Mutex<StdRng>,
-    cache: Cache<String, Cached, BySize>,
     memory: Arc<dyn MemoryBudget>,
-    publications: AtomicU64,
+    random: Arc<Mutex<StdRng>>,
+    cache: Arc<Cache<String, Cached, BySize>>,
+    publications: Arc<AtomicU64>,
 }
 
 type Cached = (Arc<dyn Any + Send + Sync>, u64);
@@ -48,23 +49,41 @@ impl Weighter<String, Cached> for BySize {
 impl Default for Environment {
     /// The local disk, the system's clock and unpredictable randomness.
     fn default() -> Self {
-        let local: Arc<dyn ObjectStore> = Arc::new(LocalFileSystem::new());
         Self {
-            stores: HashMap::from([(LOCAL_STORE.to_owned(), local)]),
+            stores: Stores::local(),
             clock: Arc::new(|| chrono::Utc::now().timestamp_millis()),
-            random: Mutex::new(StdRng::from_os_rng()),
-            cache: Cache::with_weighter(64, CACHE_BYTES, BySize),
             memory: Arc::new(FixedBudget(usize::MAX)),
-            publications: AtomicU64::new(0),
+            random: Mutex::new(StdRng::from_os_rng()).into(),
+            cache: Cache::with_weighter(64, CACHE_BYTES, BySize).into(),
+            publications: Arc::default(),
         }
     }
 }
 
 impl Environment {
     /// Serves the URIs that start with `root`, such as `memory://test`, from `store`.
-    pub fn with_store(mut self, root: &str, store: Arc<dyn ObjectStore>) -> Self {
-        self.stores.insert(root.into(), store);
+    pub fn with_store(self, root: &str, store: Arc<dyn ObjectStore>) -> Self {
+        self.stores.add_store(root, store, Kind::Objects);
         self
+    }
+
+    /// Like [`Self::with_store`], for all clones, and for a store that stands for unknown others.
+    pub fn register_store(&self, root: &str, store: Arc<dyn ObjectStore>) {
+        self.stores.add_store(root, store, Kind::Doubtful);
+    }
+
+    /// A clone whose stores obey a catalog's options, above those that it has.
+    pub fn with_options(&self, options: &Options) -> Self {
+        let mut clone = self.clone();
+        clone.stores.add_options(options);
+        clone
+    }
+
+    /// A clone whose stores obey options that change, above those that it has.
+    pub fn with_expiring_options(&self, source: Arc<dyn ExpiringOptions>) -> Self {
+        let mut clone = self.clone();
+        clone.stores.add_expiring_options(source);
+        clone
     }
 
     pub fn with_clock(self, clock: Clock) -> Self {
@@ -83,21 +102,14 @@ impl Environment {
 
     pub fn with_seed(self, seed: u64) -> Self {
         Self {
-            random: Mutex::new(StdRng::seed_from_u64(seed)),
+            random: Mutex::new(StdRng::seed_from_u64(seed)).into(),
             ..self
         }
     }
 
     /// Resolves a URI or a local path.
     pub fn locate(&self, uri: &str) -> Result<Location> {
-        let (root, path) = split_uri(uri)?;
-        match self.stores.get(&root) {
-            Some(store) => Ok(Location::new(store.clone(), &root, path)),
-            None => Err(StorageError::UnknownStore {
-                scheme: root.split(':').take(1).collect(),
-            }
-            .into()),
-        }
+        self.stores.locate(uri)
     }
 
     pub fn now_millis(&self) -> i64 {

@@ -200,6 +200,7 @@ impl Commit {
     async fn publish_step(&self, step: &Step<'_>, earlier: Option<&Step<'_>>) -> Result<Snapshot> {
         let table = &self.table;
         check_writable(table)?;
+        table.publisher().check(table).await?;
         let mut backoff = Backoff::new(table)?;
         loop {
             let latest = table.snapshots().latest().await?;

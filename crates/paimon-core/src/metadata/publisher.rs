@@ -15,9 +15,14 @@ use crate::{Result, Table};
 pub trait Publisher: Debug + Send + Sync {
     /// False if the id is taken. After an error the snapshot may be published or not.
     async fn publish(&self, table: &Table, snapshot: &Snapshot) -> Result<bool>;
+
+    /// Fails if no snapshot of the table could be published safely. It is asked before a commit.
+    async fn check(&self, _table: &Table) -> Result<()> {
+        Ok(())
+    }
 }
 
-/// Creates the snapshot's file on a store that can refuse to replace one.
+/// Creates the snapshot's file if there is none, under the lock of the table's location if it has one.
 #[derive(Debug)]
 pub struct CreateIfAbsent;
 
@@ -25,5 +30,9 @@ pub struct CreateIfAbsent;
 impl Publisher for CreateIfAbsent {
     async fn publish(&self, table: &Table, snapshot: &Snapshot) -> Result<bool> {
         table.snapshots().create(snapshot).await
+    }
+
+    async fn check(&self, table: &Table) -> Result<()> {
+        table.snapshots().location(1).check_can_create().await
     }
 }

@@ -8,27 +8,33 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use object_store::path::Path;
-use object_store::{GetOptions, ObjectStore, ObjectStoreExt, PutMode};
+use object_store::{GetOptions, ObjectStore, ObjectStoreExt};
 use paimon_format::FormatError;
 use tokio::task::spawn_blocking;
 
-use super::{StorageError, disk};
+use super::clients::Fault;
+use super::stores::Store;
+use super::{StorageError, TableLock, disk};
 use crate::{Error, Result};
 
 #[derive(Clone)]
 pub struct Location {
-    store: Arc<dyn ObjectStore>,
-    root: Arc<str>,
+    pub(super) store: Arc<Store>,
+    pub(super) lock: Option<Arc<TableLock>>,
     path: String,
 }
 
 impl Location {
-    pub(crate) fn new(store: Arc<dyn ObjectStore>, root: &str, path: String) -> Self {
-        Self {
-            store,
-            root: root.into(),
-            path,
-        }
+    pub(super) fn new(store: Arc<Store>, path: String) -> Self {
+        let lock = None;
+        Self { store, lock, path }
+    }
+
+    /// The same place, at and below which [`Self::write_new`] holds the lock. That covers the
+    /// snapshots, schemas and tags of a table that is opened there.
+    pub fn under_lock(self, lock: TableLock) -> Self {
+        let lock = Some(Arc::new(lock));
+        Self { lock, ..self }
     }
 
     /// The place at a relative path, which is taken literally. One with `..` fails when it is used.
@@ -44,7 +50,7 @@ impl Location {
     pub(super) fn at(&self, path: &str) -> Self {
         Self {
             store: self.store.clone(),
-            root: self.root.clone(),
+            lock: self.lock.clone(),
             path: path.into(),
         }
     }
@@ -55,12 +61,12 @@ impl Location {
     }
 
     pub fn store(&self) -> &Arc<dyn ObjectStore> {
-        &self.store
+        &self.store.objects
     }
 
     /// The store's URI, such as `file://`.
     pub fn store_root(&self) -> &str {
-        &self.root
+        &self.store.root
     }
 
     pub fn path(&self) -> Result<Path> {
@@ -75,12 +81,12 @@ impl Location {
         let path = self.path()?;
         self.if_exists(
             "read",
-            async { self.store.get(&path).await?.bytes().await }.await,
+            async { self.store().get(&path).await?.bytes().await }.await,
         )
     }
 
     pub async fn read_ranges(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
-        let result = self.store.get_ranges(&self.path()?, ranges).await;
+        let result = self.store().get_ranges(&self.path()?, ranges).await;
         self.if_exists("read", result)?
             .ok_or_else(|| self.not_found())
     }
@@ -90,7 +96,7 @@ impl Location {
         let path = self.path()?;
         let read = async {
             let options = GetOptions::new().with_range(Some(range));
-            let found = self.store.get_opts(&path, options).await?;
+            let found = self.store().get_opts(&path, options).await?;
             let size = found.meta.size;
             Ok((found.bytes().await?, size))
         };
@@ -100,18 +106,18 @@ impl Location {
 
     pub async fn exists(&self) -> Result<bool> {
         Ok(self
-            .if_exists("look for", self.store.head(&self.path()?).await)?
+            .if_exists("look for", self.store().head(&self.path()?).await)?
             .is_some())
     }
 
     pub async fn size(&self) -> Result<u64> {
-        let found = self.if_exists("look for", self.store.head(&self.path()?).await)?;
+        let found = self.if_exists("look for", self.store().head(&self.path()?).await)?;
         Ok(found.ok_or_else(|| self.not_found())?.size)
     }
 
     /// Writes the whole file atomically, replacing any other. It is durable only once it is synced.
     pub async fn write(&self, bytes: impl Into<Bytes>) -> Result<()> {
-        let result = self.store.put(&self.path()?, bytes.into().into()).await;
+        let result = self.store().put(&self.path()?, bytes.into().into()).await;
         result
             .map(drop)
             .map_err(|cause| self.failed("write", cause))
@@ -125,23 +131,12 @@ impl Location {
         }
     }
 
-    /// Writes the whole file atomically and durably, or returns false if one exists.
-    pub async fn write_new(&self, bytes: impl Into<Bytes>) -> Result<bool> {
-        if let Some(path) = self.on_disk() {
-            return self.write_to_disk(path, bytes.into(), false).await;
-        }
-        match self
-            .store
-            .put_opts(&self.path()?, bytes.into().into(), PutMode::Create.into())
-            .await
-        {
-            Ok(_) => Ok(true),
-            Err(object_store::Error::AlreadyExists { .. }) => Ok(false),
-            Err(cause) => Err(self.failed("write", cause)),
-        }
-    }
-
-    async fn write_to_disk(&self, path: PathBuf, bytes: Bytes, replace: bool) -> Result<bool> {
+    pub(super) async fn write_to_disk(
+        &self,
+        path: PathBuf,
+        bytes: Bytes,
+        replace: bool,
+    ) -> Result<bool> {
         let written = spawn_blocking(move || disk::write(&path, &bytes, replace)).await?;
         written.map_err(|cause| self.failed("write", cause))
     }
@@ -173,7 +168,7 @@ impl Location {
 
     /// Deletes the file, if there is one.
     pub async fn delete(&self) -> Result<()> {
-        self.if_exists("delete", self.store.delete(&self.path()?).await)
+        self.if_exists("delete", self.store().delete(&self.path()?).await)
             .map(drop)
     }
 
@@ -198,10 +193,11 @@ impl Location {
         action: &'static str,
         cause: impl Into<Box<dyn std::error::Error + Send + Sync>>,
     ) -> Error {
+        let cause = cause.into();
         StorageError::Failed {
             action,
             location: self.to_string(),
-            cause: cause.into(),
+            cause: Fault::behind(&*cause).map_or(cause, Into::into),
         }
         .into()
     }
@@ -228,7 +224,7 @@ impl Location {
 
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.root, self.path)
+        write!(f, "{}/{}", self.store.root, self.path)
     }
 }
 

@@ -5,6 +5,7 @@
 use std::path::{Component, Path};
 
 use super::StorageError;
+use super::clients::is_oss_endpoint;
 
 pub(crate) const LOCAL_STORE: &str = "file://";
 
@@ -15,13 +16,7 @@ pub(crate) fn split_uri(uri: &str) -> Result<(String, String), StorageError> {
             .strip_prefix("//localhost")
             .filter(|path| path.starts_with('/'))
             .unwrap_or(path),
-        (None, Some((scheme, rest))) => {
-            let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
-            return Ok((
-                format!("{scheme}://{authority}"),
-                path.trim_matches('/').into(),
-            ));
-        }
+        (None, Some((scheme, rest))) => return split_remote(scheme, rest),
         (None, None) => uri,
     };
     let absolute = std::path::absolute(Path::new(local)).map_err(|cause| StorageError::Failed {
@@ -42,6 +37,25 @@ pub(crate) fn split_uri(uri: &str) -> Result<(String, String), StorageError> {
     Ok((LOCAL_STORE.into(), names.join("/")))
 }
 
+fn split_remote(scheme: &str, rest: &str) -> Result<(String, String), StorageError> {
+    let first = |text: &str| text.find('/').unwrap_or(text.len());
+    let (authority, path) = rest.split_at(first(rest));
+    // As in `s3://key:secret@bucket`, where the secret may hold slashes.
+    let after_colon = authority.split_once(':').map(|(_, after)| after);
+    let has_no_port = after_colon.is_some_and(|it| it.parse::<u16>().is_err());
+    if has_no_port && rest.contains('@') && !authority.starts_with('[') {
+        let scheme = scheme.into();
+        return Err(StorageError::KeysInUri { scheme });
+    }
+    let path = path.trim_matches('/');
+    if scheme == "oss" && is_oss_endpoint(authority) {
+        let (bucket, path) = path.split_at(first(path));
+        let root = format!("{scheme}://{authority}/{bucket}");
+        return Ok((root, path.trim_matches('/').into()));
+    }
+    Ok((format!("{scheme}://{authority}"), path.into()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -59,9 +73,23 @@ mod tests {
                 ("file://".into(), "a/b%3A c".into())
             );
         }
-        assert_eq!(
-            split_uri("s3://bucket/a/").unwrap(),
-            ("s3://bucket".into(), "a".into())
-        );
+    }
+
+    #[test]
+    fn a_bucket_belongs_to_the_root_and_keys_are_refused() {
+        for root in [
+            "s3://bucket",
+            "oss://bucket",
+            "oss://oss-cn-beijing.test/bucket",
+            "oss://oss-bucket.oss-cn-beijing.test",
+            "oss://127.0.0.1:1/bucket",
+            "abfs://box@me.dfs.core.windows.net",
+            "hdfs://node:8020",
+        ] {
+            let split = split_uri(&format!("{root}/a/b@c/")).unwrap();
+            assert_eq!(split, (root.into(), "a/b@c".into()));
+        }
+        let refusal = split_uri("s3://id:hu/sh@bucket/a").unwrap_err();
+        assert!(matches!(refusal, StorageError::KeysInUri { .. }));
     }
 }

@@ -120,6 +120,16 @@ impl Catalogs {
         self.named(name).await?.open(environment).await
     }
 
+    /// With the stores of the current catalog.
+    pub(crate) fn current_environment(&self) -> Arc<Environment> {
+        let state = self.0.read();
+        let current = state.catalogs.get(&state.current.0);
+        let current = current.and_then(NamedCatalog::if_open);
+        current
+            .map_or(&state.environment, |it| it.environment())
+            .clone()
+    }
+
     /// Adds a catalog, or replaces the one of its name.
     pub(crate) fn put_catalog(&self, name: &str, catalog: NamedCatalog) {
         self.0.write().catalogs.insert(name.into(), catalog);

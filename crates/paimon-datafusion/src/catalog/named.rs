@@ -43,6 +43,10 @@ impl NamedCatalog {
         }
     }
 
+    pub(crate) fn if_open(&self) -> Option<&Arc<dyn Catalog>> {
+        self.opened.get()
+    }
+
     pub(crate) async fn open(&self, environment: Arc<Environment>) -> Result<Arc<dyn Catalog>> {
         if let Some(other) = self.options.get("type").filter(|kind| *kind != "paimon") {
             return Err(NameError::CatalogType(other.clone()).into());

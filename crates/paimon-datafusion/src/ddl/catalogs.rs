@@ -22,7 +22,7 @@ pub(crate) async fn create_catalog(cx: &Context, statement: CreateCatalog) -> Re
     }
     let mut catalog = NamedCatalog::new(Options::from_iter(statement.options));
     (catalog.comment, catalog.is_declared) = (statement.comment, true);
-    catalog.open(cx.environment().clone()).await?;
+    catalog.open(cx.bare_environment().clone()).await?;
     cx.catalogs().put_catalog(&name, catalog);
     if cx.catalogs().current().0 == name {
         use_catalog(cx, &name).await?;
@@ -39,7 +39,7 @@ pub(crate) async fn alter_catalog(cx: &Context, name: &str, change: CatalogChang
         CatalogChange::Comment(comment) => named.comment = Some(comment),
     }
     let named = named.with_options(options);
-    named.open(cx.environment().clone()).await?;
+    named.open(cx.bare_environment().clone()).await?;
     cx.catalogs().put_catalog(name, named);
     Ok(())
 }

@@ -26,6 +26,7 @@ pub struct Context {
     pub(super) session: Session,
     pub(super) settings: Arc<Settings>,
     state: SessionState,
+    environment: Arc<Environment>,
     notes: Mutex<Vec<String>>,
     follows_tables: AtomicBool,
 }
@@ -39,6 +40,7 @@ impl Context {
             session: session.clone(),
             settings: current.settings().clone(),
             state,
+            environment: session.0.catalogs.current_environment(),
             notes: Mutex::default(),
             follows_tables: AtomicBool::new(false),
         }
@@ -48,7 +50,13 @@ impl Context {
         &self.state
     }
 
+    /// With the stores of the current catalog, which serve the paths that a statement names.
     pub fn environment(&self) -> &Arc<Environment> {
+        &self.environment
+    }
+
+    /// With no catalog's options, so that one catalog's keys never serve another.
+    pub(crate) fn bare_environment(&self) -> &Arc<Environment> {
         &self.session.0.environment
     }
 

@@ -194,7 +194,9 @@ impl FileSource {
         projection: Vec<usize>,
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let store = ObjectStoreUrl::parse(self.table.location.store_root())?;
+        // Two catalogs may reach one bucket with different keys, so its URI is not name enough.
+        let client = Arc::as_ptr(self.table.location.store()).cast::<()>().addr();
+        let store = ObjectStoreUrl::parse(format!("store://at-{client:x}"))?;
         state
             .runtime_env()
             .register_object_store(store.as_ref(), self.table.location.store().clone());

@@ -1,0 +1,112 @@
+//! The stores that one catalog can reach, each opened when a URI first names it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use object_store::ObjectStore;
+use object_store::local::LocalFileSystem;
+use paimon_format::Options;
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
+
+use super::clients::Service;
+use super::renewing::{ExpiringOptions, Renewing};
+use super::uri::{LOCAL_STORE, split_uri};
+use super::{Location, StorageError};
+
+pub(super) struct Store {
+    pub objects: Arc<dyn ObjectStore>,
+    /// Its URI, such as `s3://bucket`.
+    pub root: String,
+    pub kind: Kind,
+    /// What the test of a [`Kind::Doubtful`] store found.
+    pub is_atomic: OnceCell<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Objects,
+    /// It may ignore the condition on a write.
+    Doubtful,
+    /// It has folders that can be empty, and that can be renamed in one step.
+    Folders,
+}
+
+impl Store {
+    pub(super) fn new(root: &str, objects: Arc<dyn ObjectStore>, kind: Kind) -> Arc<Self> {
+        Arc::new(Self {
+            objects,
+            root: root.into(),
+            kind,
+            is_atomic: OnceCell::new(),
+        })
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Stores {
+    /// Shared with all that were made from these.
+    given: Arc<Mutex<HashMap<String, Arc<Store>>>>,
+    options: Options,
+    expiring: Option<Arc<dyn ExpiringOptions>>,
+    opened: Arc<Mutex<HashMap<String, Arc<Store>>>>,
+}
+
+impl Stores {
+    pub(crate) fn local() -> Self {
+        let stores = Self {
+            given: Arc::default(),
+            options: Options::default(),
+            expiring: None,
+            opened: Arc::default(),
+        };
+        stores.add_store(LOCAL_STORE, Arc::new(LocalFileSystem::new()), Kind::Objects);
+        stores
+    }
+
+    pub(crate) fn add_store(&self, root: &str, objects: Arc<dyn ObjectStore>, kind: Kind) {
+        self.given
+            .lock()
+            .insert(root.into(), Store::new(root, objects, kind));
+    }
+
+    pub(crate) fn add_options(&mut self, options: &Options) {
+        let merged = layered(&self.options, options);
+        if merged != self.options {
+            (self.options, self.opened) = (merged, Arc::default());
+        }
+    }
+
+    pub(crate) fn add_expiring_options(&mut self, source: Arc<dyn ExpiringOptions>) {
+        (self.expiring, self.opened) = (Some(source), Arc::default());
+    }
+
+    pub(crate) fn locate(&self, uri: &str) -> crate::Result<Location> {
+        let (root, path) = split_uri(uri)?;
+        let known = self.given.lock().get(&root).cloned();
+        if let Some(store) = known.or_else(|| self.opened.lock().get(&root).cloned()) {
+            return Ok(Location::new(store, path));
+        }
+        let store = self.open(&root)?;
+        let store = self.opened.lock().entry(root).or_insert(store).clone();
+        Ok(Location::new(store, path))
+    }
+
+    fn open(&self, root: &str) -> crate::Result<Arc<Store>> {
+        let scheme = root.split_once("://").map_or(root, |(scheme, _)| scheme);
+        let service = Service::of(scheme).ok_or_else(|| StorageError::UnknownStore {
+            scheme: scheme.into(),
+        })?;
+        let objects: Arc<dyn ObjectStore> = match self.expiring.clone() {
+            Some(source) => Arc::new(Renewing::new(service, root, self.options.clone(), source)),
+            None => service.open(root, &self.options)?,
+        };
+        Ok(Store::new(root, objects, service.kind()))
+    }
+}
+
+/// The upper options come last, and so win even where they spell a key in another way.
+pub(super) fn layered(lower: &Options, upper: &Options) -> Options {
+    let kept = lower.iter().filter(|(key, _)| !upper.contains_key(*key));
+    kept.chain(upper.iter()).collect()
+}
