@@ -6,6 +6,7 @@ mod documentation;
 mod functions;
 mod ingest;
 mod made_by;
+mod memory;
 mod model;
 mod options_page;
 mod pruning;
@@ -26,6 +27,7 @@ fn main() -> sql_tests::Result<ExitCode> {
         functions::trials(),
         ingest::trials(),
         made_by::trials(),
+        memory::trials(),
         options_page::trials(),
         pruning::trials(),
         pushdown::trials(),

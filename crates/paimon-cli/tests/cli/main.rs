@@ -3,6 +3,8 @@
 //! The shell needs a terminal, and is tested in the counterpart suite.
 #![cfg(test)]
 
+#[cfg(unix)]
+mod descriptors;
 mod formats;
 mod ingest;
 mod pipes;

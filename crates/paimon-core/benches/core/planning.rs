@@ -6,7 +6,7 @@ use criterion::Criterion;
 use paimon_core::Table;
 use paimon_core::commit::{BucketChange, Commit, FileChanges};
 use paimon_core::predicate::Predicate;
-use paimon_core::scan::{Levels, Scan, Version};
+use paimon_core::scan::{Levels, Scan};
 use paimon_format::{BinaryRow, BucketId, DataFileMeta, Datum, Snapshot, TableSchema};
 use tokio::runtime::Builder;
 

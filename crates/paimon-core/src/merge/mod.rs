@@ -43,7 +43,7 @@ pub use runs::Run;
 pub use sections::{Section, SortedRun, sections};
 pub(crate) use window::Window;
 
-use crate::{BatchStream, Result};
+use crate::BatchStream;
 
 /// The merged rows in key order. Runs that don't fit in memory together go through a temporary file.
 pub fn merge_runs(plan: MergePlan, runs: Vec<Run>) -> BatchStream {

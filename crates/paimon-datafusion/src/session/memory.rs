@@ -3,7 +3,8 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use datafusion::execution::memory_pool::{FairSpillPool, TrackConsumersPool};
+use datafusion::common::config::ConfigOptions;
+use datafusion::execution::memory_pool::{FairSpillPool, MemoryLimit, TrackConsumersPool};
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use sysinfo::{MemoryRefreshKind, System};
 
@@ -11,6 +12,9 @@ use crate::Result;
 
 /// The rest is left for batches in flight, caches and other programs.
 const DEFAULT_SHARE_PERCENT: usize = 60;
+
+/// With less, a core's batches in flight would leave its sort or aggregation nothing to fill.
+const BYTES_PER_PARTITION: usize = 64 << 20;
 
 /// How many of the largest consumers an out-of-memory error names.
 const REPORTED_CONSUMERS: NonZeroUsize = NonZeroUsize::MIN.saturating_add(2);
@@ -23,6 +27,18 @@ pub(super) fn runtime(limit: Option<usize>) -> Result<Arc<RuntimeEnv>> {
         runtime = runtime.with_memory_pool(Arc::new(pool));
     }
     Ok(runtime.build_arc()?)
+}
+
+/// Runs a query on no more cores than the pool has room for, and keeps what a sort sets aside
+/// for its spills to a small part of a core's share.
+pub(super) fn fit(options: &mut ConfigOptions, runtime: &RuntimeEnv) {
+    if let MemoryLimit::Finite(bytes) = runtime.memory_pool.memory_limit() {
+        let execution = &mut options.execution;
+        let partitions = (execution.target_partitions).min((bytes / BYTES_PER_PARTITION).max(2));
+        execution.target_partitions = partitions;
+        execution.sort_spill_reservation_bytes =
+            (execution.sort_spill_reservation_bytes).min(bytes / partitions / 8);
+    }
 }
 
 /// The least of the machine's memory and the container's.

@@ -105,6 +105,7 @@ fn engine(
     options.sql_parser.collect_spans = true;
     // The planner hands DataFusion each query block as a subquery of the next.
     options.sql_parser.enable_subquery_sort_elimination = false;
+    super::memory::fit(options, &runtime);
     for (key, value) in settings.datafusion_options() {
         options.set(key, value)?;
     }

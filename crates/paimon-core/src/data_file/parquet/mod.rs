@@ -10,6 +10,8 @@ mod footer;
 mod pruning;
 mod reader;
 mod schema;
+#[cfg(test)]
+mod tests;
 
 pub(super) use encoder::ParquetEncoder;
 pub(super) use reader::read;
