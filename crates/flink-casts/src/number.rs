@@ -74,7 +74,7 @@ pub(crate) fn all_digits(text: &str) -> bool {
 
 /// A whole number; a fraction is cut off.
 pub fn parse_integer(text: &str) -> Option<i64> {
-    let text = trim(text);
+    let text = text.trim_matches(' ');
     match text.split_once('.') {
         None => text.parse().ok(),
         Some((_, fraction)) if !all_digits(fraction) => None,

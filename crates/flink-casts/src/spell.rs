@@ -25,6 +25,8 @@ pub enum Style {
     Cast,
     /// As Paimon's casts to a string: `true`, `null`, `{k -> v}`, and rows in braces.
     Paimon,
+    /// As Java's `toString`, which the `print` connector uses: `true`, `2024-02-29T13:45`, `+I[1, a]`.
+    Java,
 }
 
 type Writer = Box<dyn Fn(usize, &mut String) + Send + Sync>;
@@ -72,9 +74,13 @@ impl Spelling {
         }
     }
 
+    fn is_lower_case(self) -> bool {
+        matches!(self.style, Style::Paimon | Style::Java)
+    }
+
     fn writer(self, array: ArrayRef, field: &Field) -> Result<Writer, CastError> {
         let nulls = array.logical_nulls();
-        let null = self.pick("NULL", "null");
+        let null = if self.is_lower_case() { "null" } else { "NULL" };
         let write = self.value_writer(array, field)?;
         Ok(Box::new(move |row, out| match &nulls {
             Some(nulls) if nulls.is_null(row) => out.push_str(null),
@@ -105,7 +111,10 @@ impl Spelling {
         Ok(match data_type {
             Boolean => {
                 let values = array.as_boolean().clone();
-                let [no, yes] = self.pick(["FALSE", "TRUE"], ["false", "true"]);
+                let [no, yes] = match self.is_lower_case() {
+                    true => ["false", "true"],
+                    false => ["FALSE", "TRUE"],
+                };
                 Box::new(move |row, out| out.push_str(if values.value(row) { yes } else { no }))
             }
             Float32 => {
@@ -124,13 +133,17 @@ impl Spelling {
                 let columns = array.as_struct().columns().iter().zip(&fields);
                 let parts = columns.map(|(column, field)| self.writer(column.clone(), field));
                 let parts = parts.collect::<Result<Vec<_>, _>>()?;
+                let [open, close] = match self.style {
+                    Style::Java => ["+I[", "]"],
+                    _ => self.pick(["(", ")"], ["{", "}"]),
+                };
                 Box::new(move |row, out| {
-                    out.push(self.pick('(', '{'));
+                    out.push_str(open);
                     for (i, part) in parts.iter().enumerate() {
                         out.push_str(if i > 0 { ", " } else { "" });
                         part(row, out);
                     }
-                    out.push(self.pick(')', '}'));
+                    out.push_str(close);
                 })
             }
             Dictionary(_, values) => self.value_writer(cast(&array, &values)?, field)?,
@@ -152,6 +165,7 @@ impl Spelling {
             };
             match (&data_type, self.style) {
                 (DataType::Date32 | DataType::Date64, _) => moment.write_date(out),
+                (_, Style::Java) => write_iso(moment, &data_type, out),
                 (DataType::Timestamp(..), _) => {
                     moment.write_date(out);
                     out.push(' ');
@@ -173,11 +187,31 @@ impl Spelling {
             if matches!(self.style, Style::Cast | Style::Paimon) {
                 return out.push_str(&String::from_utf8_lossy(bytes));
             }
+            if self.style == Style::Java {
+                let numbers = bytes.iter().map(|byte| *byte as i8).collect::<Vec<_>>();
+                return out.push_str(&format!("{numbers:?}"));
+            }
             let nibbles = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
             out.push_str("x'");
             out.extend(nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)));
             out.push('\'');
         }))
+    }
+}
+
+/// As `java.time` writes a time, a local timestamp or an instant. Only an instant has its zero seconds.
+fn write_iso(moment: Moment, data_type: &DataType, out: &mut String) {
+    if matches!(data_type, DataType::Timestamp(..)) {
+        moment.write_date(out);
+        out.push('T');
+    }
+    let mut digits = [0, 3, 6].into_iter();
+    let digits = digits.find(|digits| moment.truncate(*digits) == moment);
+    moment.write_time(digits.unwrap_or(9), out);
+    if matches!(data_type, DataType::Timestamp(_, Some(_))) {
+        out.push('Z');
+    } else if moment.nanos == 0 && moment.seconds % 60 == 0 {
+        out.truncate(out.len() - ":00".len());
     }
 }
 

@@ -69,6 +69,17 @@ impl Moment {
         }
     }
 
+    /// If no count of nanoseconds stands for this moment, the one next to the gap that it lies in.
+    pub fn nanosecond_edge(self) -> Option<i64> {
+        let [(least, first_second), (greatest, last_second)] = FAR_DAYS;
+        self.to_units(9).is_none().then_some(match self.seconds {
+            seconds if seconds < first_second => least,
+            ..0 => least + NANOS_PER_DAY,
+            seconds if seconds < last_second => greatest - 1,
+            _ => i64::MAX,
+        })
+    }
+
     /// `None` beyond the 64-bit range of seconds.
     pub fn from_nanos(nanos: i128) -> Option<Moment> {
         Some(Moment {
@@ -191,12 +202,18 @@ fn number(text: &str, max_digits: usize) -> Option<u32> {
     (text.len() <= max_digits && all_digits(text)).then(|| text.parse().ok())?
 }
 
+/// As [`number`], after any zeros.
+fn padded_number(text: &str, max_digits: usize) -> Option<u32> {
+    let zeros = text.len() - text.trim_start_matches('0').len();
+    number(text, max_digits + zeros)
+}
+
 /// `2024-3-5`, `2024-03` or `2024`. What follows a space is ignored.
 pub fn parse_date(text: &str) -> Option<Moment> {
     let text = trim(text).split(' ').next()?;
     let mut parts = text.splitn(3, '-');
-    let year = number(parts.next()?, 4)?;
-    let mut next = || parts.next().map_or(Some(1), |part| number(part, 2));
+    let year = padded_number(parts.next()?, 4)?;
+    let mut next = || parts.next().map_or(Some(1), |part| padded_number(part, 2));
     let date = NaiveDate::from_ymd_opt(year as i32, next()?, next()?)?;
     Some(NaiveDateTime::from(date).into())
 }
@@ -207,7 +224,7 @@ pub fn parse_time(text: &str) -> Option<Moment> {
     let (clock, fraction) = text.split_once('.').unwrap_or((text, ""));
     let mut parts = clock.splitn(3, ':');
     let mut next = |limit| {
-        let part = parts.next().map_or(Some(0), |part| number(part, 2));
+        let part = parts.next().map_or(Some(0), |part| padded_number(part, 2));
         part.filter(|value| *value < limit)
     };
     let seconds = next(24)? * 3600 + next(60)? * 60 + next(60)?;
@@ -224,13 +241,20 @@ pub fn parse_time(text: &str) -> Option<Moment> {
 
 /// A whole date, then optionally a space and a whole time.
 pub fn parse_timestamp(text: &str) -> Option<Moment> {
-    let text = trim(text);
+    let text = text.trim_end_matches(|c| c <= ' ');
     let (date, time) = text.split_once(' ').unwrap_or((text, "0:0:0"));
     if date.find('-') != Some(4) || date.matches('-').count() != 2 || time.matches(':').count() != 2
     {
         return None;
     }
-    let (date, time) = (parse_date(date)?, parse_time(time)?);
+    let end_of_day = time.strip_prefix("24:00:00").is_some_and(|rest| {
+        rest.trim_end_matches('0').len() <= 1 && (rest.is_empty() || rest.starts_with('.'))
+    });
+    let time = match end_of_day {
+        true => Moment::from_seconds(SECONDS_PER_DAY),
+        false => parse_time(time).filter(|_| !time.starts_with(' '))?,
+    };
+    let date = parse_date(date)?;
     Some(Moment {
         seconds: date.seconds + time.seconds,
         ..time

@@ -74,6 +74,7 @@ impl Scope<'_> {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Call<'a> {
     pub name: &'static str,
     pub args: Vec<Typed>,

@@ -70,16 +70,19 @@ pub(crate) fn identity(name: String, value: Typed, field: &Field) -> Expr {
 
 /// `value` for one of DataFusion's accumulators, which fail on arrays whose elements have metadata.
 pub(crate) fn undeclared(value: &Typed) -> Result<Expr> {
-    fn bare(field: &Field) -> Field {
-        field_of(match field.data_type() {
-            DataType::List(element) => array_type(&bare(element)),
-            other => other.clone(),
-        })
+    let bare = undeclared_elements(&value.field);
+    Ok(value.clone().cast(&bare, Zone::UTC)?.expr)
+}
+
+/// The type, but if it is an array's, without the metadata of its elements.
+pub fn undeclared_elements(field: &Field) -> Field {
+    match field.data_type() {
+        DataType::List(element) => {
+            let element = undeclared_elements(&field_of(element.data_type().clone()));
+            field_of(array_type(&element))
+        }
+        _ => field.clone(),
     }
-    Ok(match value.data_type() {
-        DataType::List(_) => value.clone().cast(&bare(&value.field), Zone::UTC)?.expr,
-        _ => value.expr.clone(),
-    })
 }
 
 pub(crate) fn failed(error: CastError) -> DataFusionError {

@@ -29,7 +29,7 @@ mod typed;
 mod types;
 
 pub use assignment::{assign, assignable};
-pub use cast::cast;
+pub use cast::{cast, undeclared_elements};
 pub use functions::function_names;
 pub use planner::install;
 pub use syntax::{interval_millis, lower, yield_name};

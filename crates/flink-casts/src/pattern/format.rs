@@ -74,6 +74,8 @@ impl DateFormat {
             'W' => (at.day0() + 6 - weekday) / 7 + 1,
             'd' => at.day(),
             'D' => at.ordinal(),
+            // Up to Java 18, which is beyond what Flink 1.20 runs on.
+            'F' if modern => at.day0() % 7 + 1,
             'F' => at.day0() / 7 + 1,
             'e' | 'c' => weekday + 1,
             'H' => at.hour(),

@@ -5,7 +5,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::DataType;
+use datafusion::arrow::array::{ArrayRef, AsArray};
+use datafusion::arrow::datatypes::{DataType, Int32Type, Int64Type};
 use datafusion::common::{Result, plan_err};
 use datafusion::functions_aggregate::{
     array_agg::array_agg_udaf, average::avg_udaf, count::count_udaf, first_last,
@@ -20,6 +21,8 @@ use super::{Function, decimals};
 use crate::call::Call;
 use crate::cast::{redeclare, undeclared};
 use crate::items::{Access, multisets};
+use crate::java::hash;
+use crate::rows::Column;
 use crate::signature::Parameter::*;
 use crate::typed::Typed;
 use crate::types::{MAX_PRECISION, STRING, decimal, digits, multiset};
@@ -184,7 +187,8 @@ fn collected(call: &Call, value: &Typed) -> Result<Typed> {
     values.cast(&field_of(array_type(&value.field)), call.scope.zone)
 }
 
-/// A multiset of the values that are not NULL, in their order.
+/// A multiset of the values that are not NULL: integers and strings in the order of Flink's hash
+/// table, and others sorted.
 fn collect(mut call: Call) -> Result<Expr> {
     let result = multiset(&call.field(0)?);
     call.args = vec![collected(&call, call.arg(0)?)?];
@@ -196,8 +200,29 @@ fn collect(mut call: Call) -> Result<Expr> {
                     counts.entry(key).or_insert((item, 0)).1 += 1;
                 }
             }
-            Ok(counts.into_values().collect())
+            let mut counts: Vec<_> = counts.into_values().collect();
+            if let Some(values) = items.row.columns.first().and_then(Column::collections)
+                && let Some(hash) = hash_of(&values.keys)
+            {
+                counts.sort_unstable();
+                hash::sort_as_table(&mut counts, 16, |((_, index), _)| hash(*index));
+            }
+            Ok(counts)
         })
+}
+
+/// Java's hash of each value, by its index.
+fn hash_of(values: &ArrayRef) -> Option<Box<dyn Fn(usize) -> u32 + '_>> {
+    if let Some(values) = values.as_primitive_opt::<Int32Type>() {
+        return Some(Box::new(move |index| values.value(index) as u32));
+    }
+    if let Some(values) = values.as_primitive_opt::<Int64Type>() {
+        return Some(Box::new(move |index| hash::of_long(values.value(index))));
+    }
+    let values = values.as_string_view_opt()?;
+    Some(Box::new(move |index| {
+        hash::of_string_data(values.value(index))
+    }))
 }
 
 /// Collects the keys, if there are any, and the JSON of the values for `finish` to join.

@@ -3,11 +3,12 @@
 //! Where a column meets only literals that its own type can hold, the literals are converted and
 //! the column stays bare, so that the scan can prune by it.
 
-use datafusion::arrow::datatypes::{DataType, Field};
-use datafusion::common::Result;
+use datafusion::arrow::datatypes::{DataType, Field, TimeUnit};
+use datafusion::common::{Result, ScalarValue};
 use datafusion::functions::math::expr_fn::isnan;
 use datafusion::logical_expr::{self as logical, Expr, Operator, binary_expr};
 use flink_casts::Zone;
+use flink_casts::time::Moment;
 use flink_casts::types::{field_of, precision, timestamp_field};
 use itertools::Itertools;
 
@@ -41,7 +42,9 @@ fn compare(mut call: Call, op: Operator) -> Result<Expr> {
         op,
         Operator::Lt | Operator::LtEq | Operator::Gt | Operator::GtEq
     );
-    if !orders && any(DataType::is_string) && any(DataType::is_numeric) {
+    // Flink refuses the first pair, and finds no boolean equal to any string.
+    let is_boolean = |data_type: &DataType| data_type == &DataType::Boolean;
+    if !orders && any(DataType::is_string) && (any(DataType::is_numeric) || any(is_boolean)) {
         return call.mismatch();
     }
     align(&mut call)?;
@@ -99,6 +102,13 @@ fn align(call: &mut Call) -> Result<()> {
             &field_of(strings.clone()),
         );
     }
+    if let Some(column) = &column {
+        for arg in &mut call.args {
+            if let Some(edge) = edge_of_nanoseconds(arg, column, zone) {
+                *arg = edge;
+            }
+        }
+    }
     // A string is read as a value of the other side's type.
     let others = call.args.iter().filter(|arg| !is_text(arg));
     let others: Vec<_> = others.map(|arg| arg.field.clone()).collect();
@@ -129,6 +139,25 @@ fn align(call: &mut Call) -> Result<()> {
         return Ok(());
     }
     call.cast_args(|_| true, &common)
+}
+
+/// For a constant that a column of nanoseconds cannot hold, the nearest count that it can.
+fn edge_of_nanoseconds(arg: &Typed, column: &Field, zone: Zone) -> Option<Typed> {
+    let DataType::Timestamp(TimeUnit::Nanosecond, zoned) = column.data_type() else {
+        return None;
+    };
+    arg.constant()?;
+    let coarse = timestamp_field(3, zoned.is_some());
+    let Some(ScalarValue::TimestampMillisecond(Some(millis), _)) =
+        arg.clone().cast(&coarse, zone).ok()?.constant().cloned()
+    else {
+        return None;
+    };
+    let edge = Moment::from_units(millis, 3).nanosecond_edge()?;
+    Some(Typed::literal_of(
+        ScalarValue::TimestampNanosecond(Some(edge), zoned.clone()),
+        column,
+    ))
 }
 
 /// A type to compare exact numbers in, if no DECIMAL holds them all.

@@ -18,6 +18,7 @@ use crate::kernel::Kernel;
 use crate::short_circuit::boolean_case;
 use crate::signature::Parameter::*;
 use crate::typed::Typed;
+use crate::types::is_dated;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ("case when", &[Any, Any, Any, More], case),
@@ -65,6 +66,11 @@ fn case_of(mut call: Call) -> Result<Expr> {
 }
 
 fn coalesce(mut call: Call) -> Result<Expr> {
+    // Flink takes a date for the common type of dates and timestamps.
+    let is_date = |arg: &Typed| arg.data_type() == &DataType::Date32;
+    if call.args.iter().any(is_date) && call.args.iter().all(|arg| is_dated(arg.data_type())) {
+        call.cast_args(|_| true, &field_of(DataType::Date32))?;
+    }
     let (common, scope) = (call.unify(|_| true)?, call.scope);
     let is_coalesce =
         |node: &Expr| Ok(matches!(node, Expr::ScalarFunction(f) if f.name() == "coalesce"));
@@ -96,7 +102,7 @@ fn extreme(mut call: Call, pick: fn(Vec<Expr>) -> Expr) -> Result<Expr> {
     let nullable = call.args.iter().filter(|arg| arg.field.is_nullable());
     let any_null = nullable
         .map(|arg| arg.expr.clone().is_null())
-        .reduce(Expr::or);
+        .tree_reduce(Expr::or);
     let picked = scope.typed(pick(call.exprs()))?.cast(&common, scope.zone)?;
     let Some(any_null) = any_null else {
         return Ok(picked.expr);

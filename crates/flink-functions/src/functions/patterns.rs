@@ -12,8 +12,10 @@ use itertools::Itertools;
 use super::Function;
 use crate::call::Call;
 use crate::compiled::Compiled;
+use crate::java::hash;
 use crate::java::regex::{Regex, push_literal};
 use crate::rows::{Answer, Stop};
+use crate::short_circuit::is_repeatable;
 use crate::signature::Parameter::*;
 use crate::types::STRING;
 
@@ -57,10 +59,51 @@ fn unescape(pattern: &str, escape: Option<char>, special: &str) -> Answer<Vec<(c
     })
 }
 
-/// DataFusion's LIKE, on the pattern rewritten for its fixed escape character, the backslash.
+/// DataFusion's LIKE is faster and prunes, but its `_` matches the end of a line too.
 fn like(mut call: Call) -> Result<Expr> {
     let escape = escape_of(&call)?;
     call.name = "like";
+    let has_wildcard = |pattern: &str| {
+        let parts = unescape(pattern, escape, "%_");
+        parts.is_ok_and(|parts| parts.contains(&('_', false)))
+    };
+    let wildcard = call.arg(1)?.constant_text().map(has_wildcard);
+    if wildcard == Some(false) {
+        return native_like(call, escape);
+    }
+    let loose = match wildcard.is_some() && is_repeatable(&call.arg(0)?.expr) {
+        true => Some(native_like(call.clone(), escape)?),
+        false => None,
+    };
+    let regex = Compiled::new(&call, 1, move |pattern| like_regex(pattern, escape));
+    let is_second = loose.is_some();
+    let exact = call.total().each(DataType::Boolean, move |row| {
+        let text = row.text(0)?;
+        Ok(is_second && !text.contains(LINE_ENDS) || regex.get(row)?.is_match(text)?)
+    })?;
+    Ok(loose
+        .into_iter()
+        .fold(exact, |exact, loose| loose.and(exact)))
+}
+
+const LINE_ENDS: [char; 5] = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
+/// Unlike a dot, it matches those too.
+const ANY_TEXT: &str = r"[\s\S]*";
+
+fn like_regex(pattern: &str, escape: Option<char>) -> Answer<Regex> {
+    let mut regex = String::new();
+    for part in unescape(pattern, escape, "%_")? {
+        match part {
+            ('%', false) => regex.push_str(ANY_TEXT),
+            ('_', false) => regex.push('.'),
+            (c, _) => push_literal(&mut regex, c),
+        }
+    }
+    Regex::new(&format!(r"\A{regex}\z"))
+}
+
+/// DataFusion's LIKE, on the pattern rewritten for its fixed escape character, the backslash.
+fn native_like(mut call: Call, escape: Option<char>) -> Result<Expr> {
     call.cast_args(|_| true, &field_of(STRING))?;
     let [text] = call.take()?;
     let pattern = call.total().each_text(move |row| {
@@ -87,7 +130,7 @@ fn similar_regex(pattern: &str, escape: Option<char>) -> Answer<Regex> {
     for (c, escaped) in unescape(pattern, escape, "[]()|^-+*_%?{}")? {
         match c {
             _ if escaped || matches!(c, '\\' | '$') => push_literal(&mut regex, c),
-            '%' => regex.push_str(".*"),
+            '%' => regex.push_str(ANY_TEXT),
             '_' => regex.push('.'),
             _ => regex.push(c),
         }
@@ -99,7 +142,7 @@ fn similar_regex(pattern: &str, escape: Option<char>) -> Answer<Regex> {
         );
     }
     let regex = regex.replace("[:WHITESPACE:]", r"\s");
-    Regex::new(&format!(r"(?s)\A(?:{regex})\z"))
+    Regex::new(&format!(r"\A(?:{regex})\z"))
         .map_err(|_| Stop::Failed(format!("the pattern '{pattern}' is malformed")))
 }
 
@@ -140,6 +183,7 @@ fn to_map(call: Call) -> Result<Expr> {
     call.each(map_type(&strings, &strings), move |row| {
         let mut entries = entries.get(row)?.split(row.text(0)?, usize::MAX)?;
         while entries.pop_if(|entry| entry.is_empty()).is_some() {}
+        let capacity = hash::capacity_for(entries.len());
         let mut map = IndexMap::new();
         for entry in entries {
             let mut parts = parts
@@ -149,6 +193,8 @@ fn to_map(call: Call) -> Result<Expr> {
                 .map(str::to_owned);
             map.insert(parts.next().unwrap_or_default(), parts.next());
         }
-        Ok(map)
+        let mut map = Vec::from_iter(map);
+        hash::sort_as_table(&mut map, capacity, |(key, _)| hash::of_string(key));
+        Ok(IndexMap::<String, Option<String>>::from_iter(map))
     })
 }

@@ -109,24 +109,56 @@ fn translate(pattern: &str, end: &str) -> String {
     } else {
         r"[^\n\r\x{85}\x{2028}\x{2029}]"
     };
+    let unicode = has_flag(pattern, 'U');
+    let folds_ascii = has_flag(pattern, 'i') && !has_flag(pattern, 'u') && !unicode;
     let (mut out, mut rest, mut classes) = (String::new(), pattern.chars(), 0);
+    // Where the character, escape or whole class starts in `out`.
+    let mut start = 0;
     while let Some(c) = rest.next() {
+        if classes == 0 {
+            start = out.len();
+        }
         match c {
-            '\\' => rest = escape(rest.as_str(), &mut out).chars(),
+            '\\' => rest = escape(rest.as_str(), unicode, &mut out).chars(),
             '.' if classes == 0 => out.push_str(dot),
             '$' if classes == 0 => out.push_str(end),
+            '(' if classes == 0
+                && let Some(flags) = rest.as_str().strip_prefix('?') =>
+            {
+                let after = flags.trim_start_matches(|c: char| c.is_ascii_alphabetic());
+                // There, `U` would make the quantifiers lazy.
+                let flags = &flags[..flags.len() - after.len()];
+                out.push_str(&format!("(?{}", flags.replace('U', "u")));
+                rest = after.chars();
+            }
             _ => {
                 classes += usize::from(c == '[');
                 classes -= usize::from(c == ']' && classes > 0);
                 out.push(c);
             }
         }
+        if folds_ascii && classes == 0 && !out[start..].is_ascii() {
+            let part = out.split_off(start);
+            out.push_str(&folding_ascii(&part));
+        }
     }
     out
 }
 
+/// A class or some characters, of which `(?i)` folds only those in ASCII.
+fn folding_ascii(part: &str) -> String {
+    if part.starts_with('[') {
+        return format!(r"(?:[{part}&&[\x00-\x7f]]|(?-i:[{part}&&[^\x00-\x7f]]))");
+    }
+    let parts = part.chars().map(|c| match c.is_ascii() {
+        true => c.to_string(),
+        false => format!("(?-i:{c})"),
+    });
+    parts.collect()
+}
+
 /// Translates what follows a backslash, and returns the rest of the pattern.
-fn escape<'a>(pattern: &'a str, out: &mut String) -> &'a str {
+fn escape<'a>(pattern: &'a str, unicode: bool, out: &mut String) -> &'a str {
     let mut chars = pattern.chars();
     let (letter, rest) = (chars.next(), chars.as_str());
     let negation = if letter.is_some_and(char::is_uppercase) {
@@ -136,6 +168,16 @@ fn escape<'a>(pattern: &'a str, out: &mut String) -> &'a str {
     };
     let mut class = |members: &str| out.push_str(&format!("[{negation}{members}]"));
     match letter {
+        Some(c @ ('d' | 'D' | 'w' | 'W' | 's' | 'S')) if unicode => out.extend(['\\', c]),
+        Some('u')
+            if let Some((digits, rest)) = rest.split_at_checked(4)
+                && let Some(c) = u32::from_str_radix(digits, 16)
+                    .ok()
+                    .and_then(char::from_u32) =>
+        {
+            push_literal(out, c);
+            return rest;
+        }
         Some('d' | 'D') => class("0-9"),
         Some('w' | 'W') => class("0-9A-Za-z_"),
         Some('s' | 'S') => class(r"\t-\r\x20"),

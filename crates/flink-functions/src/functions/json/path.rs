@@ -223,7 +223,9 @@ impl Step {
 
 fn compare(left: &Value, right: &Value) -> Option<Ordering> {
     match (left, right) {
-        (Value::Number(a), Value::Number(b)) => a.as_f64()?.partial_cmp(&b.as_f64()?),
+        _ if let Some((a, b)) = text::as_double(left).zip(text::as_double(right)) => {
+            a.partial_cmp(&b)
+        }
         (Value::String(a), Value::String(b)) => Some(a.cmp(b)),
         _ => (left == right).then_some(Ordering::Equal),
     }

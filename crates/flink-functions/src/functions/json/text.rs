@@ -1,14 +1,52 @@
 //! JSON text as Jackson reads and writes it.
 
+use std::borrow::Cow;
+
 use flink_casts::spell_double;
 use serde_json::{Deserializer, Value};
 
 /// The first value in `text`; what follows it is ignored, but a number must end in a space.
 pub(super) fn parse(text: &str) -> Option<Value> {
+    let text = &*with_long_integers_marked(text);
     let mut values = Deserializer::from_str(text).into_iter::<Value>();
     let value = values.next()?.ok()?;
     let next = text.get(values.byte_offset()..)?.chars().next();
     (!value.is_number() || next.is_none_or(char::is_whitespace)).then_some(value)
+}
+
+/// Starts a string that stands for an integer beyond 64 bits. Unicode keeps it for such uses.
+const LONG_INTEGER: char = '\u{fdd0}';
+
+/// `serde_json` would round those integers to doubles.
+fn with_long_integers_marked(text: &str) -> Cow<'_, str> {
+    const DIGITS: usize = 19;
+    let mut runs = text.as_bytes().split(|byte| !byte.is_ascii_digit());
+    if runs.all(|run| run.len() < DIGITS) {
+        return text.into();
+    }
+    let (mut marked, mut in_string, mut escaped) = (String::new(), false, false);
+    let is_numeric = |c: char| c.is_ascii_digit() || "+-.eE".contains(c);
+    for piece in text.split_inclusive(|c| !is_numeric(c)) {
+        let (number, end) = piece.split_at(piece.trim_end_matches(|c| !is_numeric(c)).len());
+        let digits = number.strip_prefix('-').unwrap_or(number);
+        let is_long = digits.len() >= DIGITS
+            && !digits.starts_with('0')
+            && digits.bytes().all(|byte| byte.is_ascii_digit());
+        match is_long && !in_string && number.parse::<i64>().is_err() {
+            true => marked.push_str(&format!("\"{LONG_INTEGER}{number}\"{end}")),
+            false => marked.push_str(piece),
+        }
+        escaped &= number.is_empty();
+        in_string ^= end == "\"" && !escaped;
+        escaped = end == "\\" && !escaped;
+    }
+    marked.into()
+}
+
+/// A number of any size, roughly.
+pub(super) fn as_double(value: &Value) -> Option<f64> {
+    let long = || value.as_str()?.strip_prefix(LONG_INTEGER)?.parse().ok();
+    value.as_f64().or_else(long)
 }
 
 pub(super) fn quote(text: &str, out: &mut String) {
@@ -57,6 +95,7 @@ pub(super) fn serialize(value: &Value) -> String {
         Value::Object(entries) => {
             object(entries.iter().map(|(key, value)| (key, serialize(value))))
         }
+        Value::String(text) if let Some(digits) = text.strip_prefix(LONG_INTEGER) => digits.into(),
         Value::String(text) => {
             let mut out = String::new();
             quote(text, &mut out);
@@ -73,5 +112,6 @@ pub(super) fn serialize(value: &Value) -> String {
 pub(super) fn unquoted(value: &Value) -> String {
     value
         .as_str()
+        .filter(|text| !text.starts_with(LONG_INTEGER))
         .map_or_else(|| serialize(value), str::to_owned)
 }
