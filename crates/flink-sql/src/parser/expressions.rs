@@ -5,6 +5,7 @@
 //! | `MAP[k, v]` | `map(k, v)` |
 //! | `FLOOR(x TO DAY)`, `CEIL(x)` | `floor(x, 'DAY')`, `ceil(x)` |
 //! | `TIMESTAMPADD(DAY, n, t)`, `TIMESTAMPDIFF` | the same call, with `'DAY'` |
+//! | `POSITION(t IN s FROM i)` | `locate(t, s, i)` |
 //! | `TABLE t` in a window function | the subquery `SELECT * FROM t` |
 //! | `TABLE t PARTITION BY k` | the tuple of that subquery and `k` |
 
@@ -60,6 +61,7 @@ pub(super) fn prefix(parser: &mut Parser) -> Option<Parsed<Expr>> {
         ("TIMESTAMPADD" | "TIMESTAMPDIFF", Token::LParen) => {
             arguments(parser, |parser| unit_first(parser, &word))
         }
+        ("POSITION", Token::LParen) => arguments(parser, position),
         ("TRIM", Token::LParen) if trims_spaces(parser) => arguments(parser, trim_spaces),
         (name, Token::LParen) => arguments(parser, json::arguments_of(name)?),
         _ => return None,
@@ -265,6 +267,19 @@ fn unit_first(parser: &mut Parser, name: &str) -> Parsed<Expr> {
     parser.expect_token(&Token::Comma)?;
     arguments.extend(parser.parse_comma_separated(Parser::parse_expr)?);
     Ok(call(&name.to_ascii_lowercase(), arguments))
+}
+
+fn position(parser: &mut Parser) -> Parsed<Expr> {
+    let mut arguments = vec![parser.parse_subexpr(GenericDialect.prec_value(Precedence::Between))?];
+    parser.require("IN")?;
+    arguments.push(parser.parse_expr()?);
+    arguments.extend(
+        parser
+            .eat("FROM")
+            .then(|| parser.parse_expr())
+            .transpose()?,
+    );
+    Ok(call("locate", arguments))
 }
 
 /// Whether this is `TRIM([BOTH | LEADING | TRAILING] FROM …)`, which names no characters.

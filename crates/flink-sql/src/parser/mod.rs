@@ -15,12 +15,13 @@ mod statement;
 mod table;
 #[cfg(test)]
 mod tests;
+mod tokens;
 mod types;
 mod words;
 
 use sqlparser::ast::Ident;
 use sqlparser::parser::Parser;
-use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
+use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
 
 use self::dialect::FlinkDialect;
 use self::hints::Hints;
@@ -135,11 +136,9 @@ impl<'a> Reader<'a> {
 fn read<T>(sql: &str, node: fn(&mut Reader) -> Parsed<T>) -> Result<T, ParseError> {
     limits::check_size(sql)?;
     let dialect = FlinkDialect::for_text(sql);
-    let tokens = Tokenizer::new(&dialect, sql)
-        .tokenize_with_location()
-        .map_err(|error| ParseError::at(error.location, error.message))?;
+    let tokens = tokens::tokenize(&dialect, sql)?;
     let hints = Hints::find(&tokens)?;
-    let tokens = significant(tokens);
+    let tokens = tokens::significant(tokens);
     limits::check_depth(&tokens)?;
     let mut reader = Reader::new(&dialect, sql, tokens, hints);
     let outcome = node(&mut reader).and_then(|node| reader.finish().map(|()| node));
@@ -174,51 +173,4 @@ fn innermost(mut error: ParseError, sql: &str, tokens: &[TokenWithSpan]) -> Pars
             _ => return error,
         }
     }
-}
-
-/// Drops white space, and respells the tokens that `sqlparser` would misread.
-fn significant(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
-    let mut kept: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len() / 2);
-    let mut open_types = 0_usize;
-    for TokenWithSpan {
-        mut token,
-        mut span,
-    } in tokens
-    {
-        let follows = |words: &[&str]| {
-            let mut before = kept.iter().rev();
-            words
-                .iter()
-                .rev()
-                .all(|word| before.next().is_some_and(|t| is_word(&t.token, word)))
-        };
-        match &token {
-            Token::Whitespace(_) => continue,
-            Token::Lt
-                if ["ARRAY", "MAP", "MULTISET", "ROW", "STRUCT"]
-                    .iter()
-                    .any(|name| follows(&[name])) =>
-            {
-                open_types += 1
-            }
-            Token::Gt => open_types = open_types.saturating_sub(1),
-            Token::ShiftRight if open_types > 1 => {
-                open_types -= 2;
-                let middle = Location::new(span.start.line, span.start.column + 1);
-                kept.push(TokenWithSpan::new(Token::Gt, Span::new(span.start, middle)));
-                (token, span.start) = (Token::Gt, middle);
-            }
-            // Only a number is taken here, but a version may be a tag's name.
-            Token::SingleQuotedString(tag) if follows(&["VERSION", "AS", "OF"]) => {
-                token = Token::Number(tag.clone(), false)
-            }
-            // As a word, a file's path keeps its place in the text, by which a hint finds it.
-            Token::SingleQuotedString(path) if follows(&["FROM"]) || follows(&["JOIN"]) => {
-                token = Token::make_word(path, Some(PATH_QUOTE))
-            }
-            _ => {}
-        }
-        kept.push(TokenWithSpan::new(token, span));
-    }
-    kept
 }
