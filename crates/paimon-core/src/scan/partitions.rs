@@ -1,6 +1,6 @@
 //! Obeys `scan.partitions`, which lists partitions by their folders' values.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use itertools::Itertools;
 use paimon_format::options::{PARTITION_DEFAULT_NAME, SCAN_PARTITIONS};
@@ -29,9 +29,17 @@ pub(super) async fn keep_listed_partitions(
         value => spell_value(value, field.kind(), false),
     };
     // Each is some columns, by position, with the spelling of their values.
-    let wanted: Vec<Vec<(usize, Option<String>)>> = if list.eq_ignore_ascii_case("max_pt()") {
-        let first = fields.first().ok_or_else(invalid)?;
-        vec![vec![(0, spell(&greatest(table, first).await?, first))]]
+    let wanted: Vec<Vec<(usize, Option<String>)>> = if list.to_lowercase().contains("_pt()") {
+        let (levels, count) = latest_asked(&list, &fields).ok_or_else(invalid)?;
+        let spelled = |values: Vec<Datum>| {
+            let values = values.iter().zip(&fields);
+            values
+                .map(|(value, field)| spell(value, field))
+                .enumerate()
+                .collect()
+        };
+        let latest = greatest(table, &fields[..levels]).await?.into_iter();
+        latest.take(count).map(spelled).collect()
     } else {
         let column = |part: &str| {
             let (name, value) = part.split_once('=')?;
@@ -55,16 +63,31 @@ pub(super) async fn keep_listed_partitions(
     Ok(())
 }
 
-/// The greatest value of the first partition column, whatever the query's own filter.
-async fn greatest(table: &Table, first: &Field) -> Result<Datum> {
+/// By how many leading columns the latest partitions are chosen, and how many of them.
+fn latest_asked(list: &str, fields: &[Field]) -> Option<(usize, usize)> {
+    let is_max = |(level, part): (usize, &str)| {
+        let named = part.split_once('=').zip(fields.get(level));
+        named.is_some_and(|((name, value), field)| {
+            name.trim() == field.name && value.trim().eq_ignore_ascii_case("max_pt()")
+        })
+    };
+    match list.to_lowercase().as_str() {
+        _ if fields.is_empty() => None,
+        "max_pt()" => Some((fields.len(), 1)),
+        "max_two_pt()" => Some((fields.len(), 2)),
+        _ => (list.split(',').enumerate().all(is_max)).then(|| (list.split(',').count(), 1)),
+    }
+}
+
+/// The values of the leading partition columns, the greatest first, whatever the query's own filter.
+async fn greatest(table: &Table, leading: &[Field]) -> Result<Vec<Vec<Datum>>> {
     let Some(latest) = table.snapshots().latest().await? else {
-        return Ok(Datum::Null);
+        return Ok(Vec::new());
     };
     let files = live_files(table, &latest, &Predicate::TRUE).await?;
-    let values = files
-        .iter()
-        .map(|entry| entry.bucket.partition.get(0, first.kind()));
-    Ok(values
-        .process_results(|values| values.max())?
-        .unwrap_or(Datum::Null))
+    let mut values = BTreeSet::new();
+    for partition in files.iter().map(|entry| &entry.bucket.partition).unique() {
+        values.insert(partition.to_datums(leading)?);
+    }
+    Ok(values.into_iter().rev().collect())
 }
