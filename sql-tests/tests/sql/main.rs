@@ -5,6 +5,7 @@ mod compaction;
 mod documentation;
 mod functions;
 mod ingest;
+mod limits;
 mod made_by;
 mod memory;
 mod model;
@@ -26,6 +27,7 @@ fn main() -> sql_tests::Result<ExitCode> {
         compaction::trials(),
         functions::trials(),
         ingest::trials(),
+        limits::trials(),
         made_by::trials(),
         memory::trials(),
         options_page::trials(),

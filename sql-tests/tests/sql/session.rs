@@ -1,4 +1,4 @@
-//! What an application sees of a session, and statements at the limits of size and depth.
+//! What an application sees of a session.
 
 use std::sync::Arc;
 
@@ -17,8 +17,6 @@ pub fn trials() -> Vec<Trial> {
         ),
         trial("session/errors_point_into_the_statement", error_positions()),
         trial("session/read_only_refuses_every_write", read_only()),
-        trial("session/long_lists", long_lists()),
-        trial("session/deep_statements", deep_statements()),
     ]
 }
 
@@ -90,84 +88,4 @@ async fn read_only() -> Result {
         .await?;
     assert_eq!(rows(&session, "SELECT * FROM v").await?, [["1"]]);
     Ok(())
-}
-
-fn list(count: usize, separator: &str, item: impl Fn(usize) -> String) -> String {
-    (0..count).map(item).collect::<Vec<_>>().join(separator)
-}
-
-async fn long_lists() -> Result {
-    let sandbox = Sandbox::empty()?;
-    let session = sandbox.session().await?;
-    session.sql("CREATE TABLE t (n INT, s STRING)").await?;
-    let values = list(100_000, ", ", |n| format!("({n}, 's{n}')"));
-    session
-        .sql(&format!("INSERT INTO t VALUES {values}"))
-        .await?;
-    let wanted = list(10_000, ", ", |n| (n * 3).to_string());
-    let count = format!("SELECT COUNT(*) FROM t WHERE n IN ({wanted})");
-    assert_eq!(rows(&session, &count).await?, [["10000"]]);
-    Ok(())
-}
-
-/// Each statement is as deep as the limits allow, and runs on the stack that the manual names.
-async fn deep_statements() -> Result {
-    let sandbox = Sandbox::empty()?;
-    let session = sandbox.session().await?;
-    session
-        .sql("CREATE TEMPORARY VIEW v0 AS SELECT * FROM generate_series(1, 1) AS t (n)")
-        .await?;
-    let nested = |open: &str, inner: &str, close: &str| {
-        format!("{}{inner}{}", open.repeat(62), close.repeat(62))
-    };
-    let statements = [
-        (
-            format!("SELECT {} FROM v0", list(490, " + ", |_| "n".into())),
-            "490",
-        ),
-        (
-            format!(
-                "SELECT n FROM v0 WHERE {}",
-                list(1_900, " OR ", |i| format!("n = {i}"))
-            ),
-            "1",
-        ),
-        (format!("SELECT {} FROM v0", nested("ABS(", "n", ")")), "1"),
-        (
-            format!("SELECT n FROM {}", nested("(SELECT n FROM ", "v0", ")")),
-            "1",
-        ),
-        (
-            format!(
-                "SELECT COUNT(*) FROM ({})",
-                list(490, " UNION ALL ", |_| "SELECT n FROM v0".into())
-            ),
-            "490",
-        ),
-    ];
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .thread_stack_size(8_000_000)
-        .enable_all()
-        .build()?;
-    let outcome = runtime.spawn(async move {
-        for (sql, expected) in statements {
-            assert_eq!(rows(&session, &sql).await?, [[expected]]);
-        }
-        for depth in 1..=100 {
-            let view = format!(
-                "CREATE TEMPORARY VIEW v{depth} AS SELECT n FROM v{}",
-                depth - 1
-            );
-            if let Err(error) = session.sql(&view).await {
-                assert!(error.to_string().contains("nested more than"), "{error}");
-                let deepest = format!("SELECT n FROM v{}", depth - 2);
-                assert_eq!(rows(&session, &deepest).await?, [["1"]]);
-                return Ok(());
-            }
-        }
-        Err("views can be nested without limit".into())
-    });
-    let outcome = outcome.await;
-    runtime.shutdown_background();
-    outcome?
 }

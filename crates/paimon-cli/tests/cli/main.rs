@@ -8,6 +8,7 @@ mod descriptors;
 mod formats;
 mod ingest;
 mod pipes;
+mod print;
 mod races;
 mod scripts;
 mod slt_engine;

@@ -85,6 +85,11 @@ pub trait Catalog: Debug + Send + Sync {
         named.map_or(DEFAULT_DATABASE, String::as_str)
     }
 
+    /// Whether the names of its tables' columns match in any case, as Hive's do.
+    fn matches_any_case(&self) -> bool {
+        false
+    }
+
     /// The database's properties.
     async fn database(&self, name: &str) -> Result<Options> {
         if let Some(properties) = self.find_database(name).await? {

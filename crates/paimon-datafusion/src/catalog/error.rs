@@ -11,6 +11,9 @@ pub(crate) enum NameError {
     #[error("catalogs of 'type' = '{0}' are not supported; set 'type' to 'paimon'")]
     CatalogType(String),
 
+    #[error("could not make a temporary folder for the catalog: {0}")]
+    Scratch(std::io::Error),
+
     #[error("{0} has too many parts; the most is {1}")]
     TooManyParts(Name, &'static str),
 

@@ -42,7 +42,10 @@ pub(crate) fn built_in_tables(database: &str) -> Option<Vec<&'static str>> {
 
 impl Context {
     pub async fn lookup(&self, name: &FullName) -> Result<Entry> {
-        if let Some(entry) = self.catalogs().find(name).await? {
+        if let Some((entry, any_case)) = self.catalogs().find_with_case(name).await? {
+            if any_case {
+                self.any_case().add(&entry);
+            }
             return Ok(entry);
         }
         if name.database == SYSTEM_DATABASE {
@@ -100,6 +103,11 @@ pub(crate) async fn branch_of(table: Table, suffix: &[String]) -> Result<Option<
 impl Catalogs {
     /// The session's or the catalog's table or view of this name.
     pub(crate) async fn find(&self, name: &FullName) -> Result<Option<Entry>> {
+        Ok(self.find_with_case(name).await?.map(|(entry, _)| entry))
+    }
+
+    /// Also tells whether its columns match in any case.
+    async fn find_with_case(&self, name: &FullName) -> Result<Option<(Entry, bool)>> {
         let catalog = self.catalog(&name.catalog).await?;
         let mut parts = name.object.split('$').map(str::to_owned);
         let (base, suffix) = match self.temporary(name) {
@@ -111,12 +119,17 @@ impl Catalogs {
         };
         let entry = match self.temporary(&base).map(|found| found.kind) {
             Some(TemporaryKind::Connector(schema)) => {
-                return Ok(suffix.is_empty().then_some(Entry::Connector(schema)));
+                return Ok(suffix
+                    .is_empty()
+                    .then_some((Entry::Connector(schema), false)));
             }
             Some(TemporaryKind::View(view)) => Some(catalog::Entry::View(view)),
             Some(TemporaryKind::Paimon { table, .. }) => Some(catalog::Entry::External(table)),
             None => catalog.find(&base.table_name()).await?,
         };
+        let is_external = matches!(entry, Some(catalog::Entry::External(_)));
+        let any_case =
+            self.temporary(&base).is_none() && (is_external || catalog.matches_any_case());
         let table = match entry {
             Some(catalog::Entry::Table(table)) => table,
             Some(catalog::Entry::External(external)) => {
@@ -125,15 +138,15 @@ impl Catalogs {
                     .await?
             }
             Some(catalog::Entry::View(view)) if suffix.is_empty() => {
-                return Ok(Some(Entry::View(view)));
+                return Ok(Some((Entry::View(view), false)));
             }
             Some(catalog::Entry::Format(table)) if suffix.is_empty() => {
                 let table = format_table::as_connector(table);
-                return Ok(Some(Entry::Connector(table.into())));
+                return Ok(Some((Entry::Connector(table.into()), any_case)));
             }
             Some(catalog::Entry::View(_) | catalog::Entry::Format(_)) | None => return Ok(None),
         };
-        Ok(Some(Entry::Paimon { table, suffix }))
+        Ok(Some((Entry::Paimon { table, suffix }, any_case)))
     }
 
     /// The error for a name that stands for nothing, which tells which part of it is unknown.

@@ -3,6 +3,7 @@
 //! A temporary table or view hides the lasting one of its name. Nothing that a catalog holds is
 //! cached, so each statement sees what other processes have done.
 
+mod any_case;
 mod columns;
 mod error;
 mod format_table;
@@ -25,6 +26,7 @@ use paimon_core::{Environment, TableName};
 use paimon_format::Options;
 use parking_lot::RwLock;
 
+pub(crate) use self::any_case::{AnyCase, names_within};
 pub(crate) use self::columns::{Column, Columns, Source, Watermark, is_column_option};
 pub(crate) use self::error::NameError;
 pub(crate) use self::lookup::{Entry, branch_of, built_in_tables};
@@ -36,6 +38,9 @@ use crate::Result;
 
 /// The name of the catalog that a session opens with.
 const FIRST_CATALOG: &str = "paimon";
+/// Where Flink's sessions start. The catalog is made when a statement first names it.
+const FLINK_CATALOG: &str = "default_catalog";
+const FLINK_DATABASE: &str = "default_database";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FullName {
@@ -80,6 +85,8 @@ struct State {
     catalogs: BTreeMap<String, NamedCatalog>,
     /// The current catalog and database.
     current: (String, String),
+    /// The current database when the session opened.
+    first_database: String,
     temporary: BTreeMap<FullName, Temporary>,
 }
 
@@ -91,6 +98,7 @@ impl Catalogs {
         Ok(Self(RwLock::new(State {
             environment,
             catalogs: [(FIRST_CATALOG.into(), first)].into(),
+            first_database: catalog.default_database().into(),
             current,
             temporary: BTreeMap::new(),
         })))
@@ -106,6 +114,13 @@ impl Catalogs {
     }
 
     pub(crate) async fn named(&self, name: &str) -> Result<NamedCatalog> {
+        if name == FLINK_CATALOG {
+            let catalogs = &mut self.0.write().catalogs;
+            let entry = catalogs.entry(name.into());
+            return Ok(entry
+                .or_insert_with(|| NamedCatalog::in_memory(FLINK_DATABASE))
+                .clone());
+        }
         let catalogs = &self.0.read().catalogs;
         let unknown = || NameError::UnknownCatalog {
             name: name.into(),
@@ -160,11 +175,29 @@ impl Catalogs {
                 return Err(NameError::TooManyParts(name.clone(), "catalog.database.table").into());
             }
         };
-        Ok(FullName {
+        let object = name.object.clone();
+        Ok(self.as_first_made(FullName {
             catalog,
             database,
+            object,
+        }))
+    }
+
+    /// What a script for Flink makes before its first `USE`, it looks for where Flink starts.
+    fn as_first_made(&self, name: FullName) -> FullName {
+        if (&*name.catalog, &*name.database) != (FLINK_CATALOG, FLINK_DATABASE) {
+            return name;
+        }
+        let state = self.0.read();
+        let first = FullName {
+            catalog: FIRST_CATALOG.into(),
+            database: state.first_database.clone(),
             object: name.object.clone(),
-        })
+        };
+        match state.temporary.contains_key(&first) && !state.temporary.contains_key(&name) {
+            true => first,
+            false => name,
+        }
     }
 
     /// The catalog and database that a database's name stands for.

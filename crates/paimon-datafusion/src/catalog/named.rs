@@ -6,15 +6,20 @@ use std::sync::Arc;
 use paimon_core::Environment;
 use paimon_core::catalog::Catalog;
 use paimon_format::Options;
+use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
 use super::NameError;
 use crate::Result;
 
+/// The type of Flink's catalogs that last for a session. Here one is a temporary folder.
+const IN_MEMORY: &str = "generic_in_memory";
+
 #[derive(Clone)]
 pub(crate) struct NamedCatalog {
     options: Options,
     opened: Arc<OnceCell<Arc<dyn Catalog>>>,
+    scratch: Arc<OnceCell<TempDir>>,
     pub comment: Option<String>,
     /// Whether `CREATE CATALOG` made it, and not the opening of the session.
     pub is_declared: bool,
@@ -25,9 +30,15 @@ impl NamedCatalog {
         Self {
             options,
             opened: Arc::default(),
+            scratch: Arc::default(),
             comment: None,
             is_declared: false,
         }
+    }
+
+    pub(super) fn in_memory(default_database: &str) -> Self {
+        let options = [("type", IN_MEMORY), ("default-database", default_database)];
+        Self::new(Options::from_iter(options))
     }
 
     pub(crate) fn options(&self) -> &Options {
@@ -48,10 +59,25 @@ impl NamedCatalog {
     }
 
     pub(crate) async fn open(&self, environment: Arc<Environment>) -> Result<Arc<dyn Catalog>> {
-        if let Some(other) = self.options.get("type").filter(|kind| *kind != "paimon") {
-            return Err(NameError::CatalogType(other.clone()).into());
+        let opened = self.opened.get_or_try_init(|| self.open_anew(environment));
+        Ok(opened.await?.clone())
+    }
+
+    async fn open_anew(&self, environment: Arc<Environment>) -> Result<Arc<dyn Catalog>> {
+        let mut options = self.options.clone();
+        match self.options.get("type").map(String::as_str) {
+            None | Some("paimon") => {}
+            Some(IN_MEMORY) => {
+                let make = || async { tempfile::Builder::new().prefix("paimon-sql-").tempdir() };
+                let folder = self.scratch.get_or_try_init(make).await;
+                options.retain(|key, _| key == "default-database");
+                options.set(
+                    "warehouse",
+                    folder.map_err(NameError::Scratch)?.path().display(),
+                );
+            }
+            Some(other) => return Err(NameError::CatalogType(other.into()).into()),
         }
-        let open = || paimon_catalogs::open(environment, self.options.clone());
-        Ok(self.opened.get_or_try_init(open).await?.clone())
+        Ok(paimon_catalogs::open(environment, options).await?)
     }
 }

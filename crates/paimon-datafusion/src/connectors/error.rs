@@ -82,8 +82,11 @@ pub(super) enum ConnectorError {
     #[error("{0} is not a folder, so files cannot be added to it; COPY … TO replaces one file")]
     NotAFolder(String),
 
-    #[error("compressed text files such as {0} can be read, but not written")]
-    CompressedText(String),
+    #[error("could not compress the text: {0}")]
+    Compress(std::io::Error),
+
+    #[error("only text files are compressed as a whole; take the last extension off {0}")]
+    CompressedBinary(String),
 
     #[error("could not print the rows: {0}")]
     Print(std::io::Error),

@@ -23,7 +23,6 @@ const STANDARD_ERROR: &str = "standard-error";
 pub(super) struct Printer {
     prefix: String,
     to_stderr: bool,
-    zone: Zone,
 }
 
 impl Printer {
@@ -36,21 +35,16 @@ impl Printer {
                 .unwrap_or_default(),
             to_stderr: options.read_key(STANDARD_ERROR)?.unwrap_or(false)
                 || cx.is_stdout_reserved(),
-            zone: cx.zone(),
         })
     }
 
     fn print(&self, batch: &RecordBatch) -> Result<()> {
         let columns = batch.columns().iter().zip(batch.schema_ref().fields());
         let spellers =
-            columns.map(|(array, field)| Speller::new(array, field, Style::Lossless, self.zone));
+            columns.map(|(array, field)| Speller::new(array, field, Style::Java, Zone::UTC));
         let spellers: Vec<_> = spellers.try_collect()?;
         let lines = (0..batch.num_rows()).map(|row| {
-            let values = spellers.iter().zip(batch.columns());
-            let mut values = values.map(|(speller, array)| match array.is_null(row) {
-                true => "null".to_owned(),
-                false => speller.spell(row),
-            });
+            let mut values = spellers.iter().map(|speller| speller.spell(row));
             format!("{}+I[{}]", self.prefix, values.join(", "))
         });
         let written = match self.to_stderr {

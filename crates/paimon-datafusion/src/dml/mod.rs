@@ -23,7 +23,7 @@ use datafusion::common::TableReference;
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::dml::InsertOp;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
-use datafusion::prelude::DataFrame;
+
 use flink_sql::ast::{Insert, Statement};
 use paimon_core::Table;
 use paimon_core::commit::Backoff;
@@ -32,7 +32,7 @@ use paimon_format::BucketMode;
 
 use self::error::DmlError;
 use crate::Result;
-use crate::session::{Context, Outcome};
+use crate::session::{Context, Outcome, deep_frame};
 use crate::write::{Mode, Sink};
 
 /// Runs an INSERT, UPDATE, DELETE, MERGE, TRUNCATE or COPY.
@@ -158,7 +158,7 @@ impl Prepared {
             options.optimizer.enable_round_robin_repartition = false;
             options.execution.enable_file_stream_work_stealing = false;
         }
-        let batches = DataFrame::new(state, self.plan.clone()).collect().await?;
+        let batches = deep_frame(state, self.plan.clone())?.collect().await?;
         for note in self.sink.iter().flat_map(|sink| sink.report().notes) {
             cx.note(note);
         }

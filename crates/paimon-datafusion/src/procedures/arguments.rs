@@ -238,7 +238,7 @@ pub(super) fn pairs(text: &str) -> Option<Properties> {
     Some(pairs)
 }
 
-/// The parameters that arguments without names go to. Paimon documents three irregular forms.
+/// The parameters that arguments without names go to. Paimon documents some irregular forms.
 fn positions(procedure: &Procedure, values: &[ScalarValue]) -> Vec<&'static str> {
     let is_word = |value: &ScalarValue| {
         let text = value.try_as_str().flatten().unwrap_or_default();
@@ -249,6 +249,7 @@ fn positions(procedure: &Procedure, values: &[ScalarValue]) -> Vec<&'static str>
             vec!["table", "order_strategy", "order_by"]
         }
         ("rollback_to", [_, id]) if id.data_type().is_integer() => vec!["table", "snapshot_id"],
+        ("expire_changelogs", [_, ScalarValue::Boolean(_)]) => vec!["table", "delete_all"],
         ("drop_partition", [_, rest @ ..]) => {
             [vec!["table"], vec!["partitions"; rest.len()]].concat()
         }

@@ -78,6 +78,7 @@ procedures! {
     partitions::drop_partition(table, partitions);
 
     verify::verify(table);
+    views::alter_view_dialect(view, action; engine, query);
 
     columns::alter_column_default_value(table, column, default_value);
 }

@@ -75,6 +75,12 @@ pub(super) enum ProcedureError {
         source_columns: usize,
     },
 
+    #[error("view `{view}` already has the dialect '{dialect}'; use the action 'update'")]
+    DialectExists { view: String, dialect: String },
+
+    #[error("view `{view}` has no dialect '{dialect}'; use the action 'add'")]
+    NoSuchDialect { view: String, dialect: String },
+
     #[error("in `{statement}`: {cause}")]
     InStatement {
         statement: String,

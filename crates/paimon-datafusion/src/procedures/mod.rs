@@ -12,6 +12,7 @@ mod merge_into;
 mod partitions;
 mod tags;
 mod verify;
+mod views;
 
 use flink_sql::ast;
 use futures::future::BoxFuture;

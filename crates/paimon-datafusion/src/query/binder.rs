@@ -14,7 +14,7 @@ use super::columns::aliased;
 use super::error::{QueryError, refuse_any, unsupported};
 use super::from::Relation;
 use super::tables::TableKey;
-use super::values;
+use super::{depth, values};
 use crate::Result;
 use crate::catalog::FullName;
 use crate::session::Context;
@@ -31,6 +31,8 @@ pub(super) struct Binder<'a> {
     pub(super) expansions: Vec<(Span, Expansion)>,
     /// The view that the query is to define.
     pub(super) defining: Option<FullName>,
+    /// Whether there is any that could name outer columns.
+    pub(super) has_subqueries: bool,
     anonymous_tables: usize,
 }
 
@@ -72,6 +74,7 @@ impl<'a> Binder<'a> {
             tables: HashMap::new(),
             expansions: Vec::new(),
             defining: None,
+            has_subqueries: false,
             anonymous_tables: 0,
         }
     }
@@ -97,16 +100,22 @@ impl<'a> Binder<'a> {
             if let Some(with) = query.with.take() {
                 Box::pin(self.with(with, &mut scope)).await?;
             }
-            if matches!(*query.body, SetExpr::Select(_)) {
-                return Box::pin(self.select(query, None, &scope)).await;
-            }
-            let body = std::mem::replace(&mut query.body, build::select_star());
-            let plan = Box::pin(self.body(body, &scope)).await?;
-            if query.order_by.is_none() && query.limit_clause.is_none() {
-                return Ok(plan);
-            }
-            Box::pin(self.select(query, Some(plan.into()), &scope)).await
+            let plan = Box::pin(self.ordered_body(query, &scope)).await?;
+            depth::check(&plan)?;
+            Ok(plan)
         })
+    }
+
+    async fn ordered_body(&mut self, mut query: Box<Query>, scope: &Scope) -> Result<LogicalPlan> {
+        if matches!(*query.body, SetExpr::Select(_)) {
+            return Box::pin(self.select(query, None, scope)).await;
+        }
+        let body = std::mem::replace(&mut query.body, build::select_star());
+        let plan = Box::pin(self.body(body, scope)).await?;
+        if query.order_by.is_none() && query.limit_clause.is_none() {
+            return Ok(plan);
+        }
+        Box::pin(self.select(query, Some(plan.into()), scope)).await
     }
 
     async fn body(&mut self, body: Box<SetExpr>, scope: &Scope) -> Result<LogicalPlan> {

@@ -1,142 +1,201 @@
-//! Widens the kinds of correlation that DataFusion can plan.
+//! Brings each correlated subquery into a form that DataFusion can turn into a join.
 //!
-//! It turns an aggregating subquery into a join only if the enclosing query's columns appear in
-//! equalities, which become grouping keys. For any other condition, such as `inner.day <= outer.day`,
-//! the distinct values of those columns are joined inside the subquery. The condition is tested on
-//! them, and an equality ties each to the enclosing query's rows.
+//! It does so only where the enclosing query's columns appear in filters that it can lift out. Any
+//! other subquery is computed once for all distinct values of those columns (see [`Dependent`]), and
+//! one filter on top ties its rows to the enclosing query's.
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{DataType, Field};
-use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{Column, DFSchemaRef, Result, ScalarValue, TableReference};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::common::{Column, Result, ScalarValue, TableReference};
 use datafusion::functions::core::expr_fn::coalesce;
-use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult};
-use datafusion::logical_expr::utils::{
-    conjunction, find_out_reference_exprs, split_conjunction_owned,
-};
+use datafusion::logical_expr::utils::{conjunction, split_conjunction};
 use datafusion::logical_expr::{
-    BinaryExpr, Expr, Filter, LogicalPlan, LogicalPlanBuilder, Operator, lit,
+    Aggregate, BinaryExpr, Distinct, Expr, LogicalPlan, LogicalPlanBuilder, Operator, Subquery, lit,
 };
 use itertools::Itertools;
 
-use super::columns::{all_columns, column};
+use super::columns::{all_columns, column, project, qualified};
+use super::dependent::Dependent;
+use super::depth;
+use super::outer_columns::{free_columns, is_lateral, subquery_of};
+use super::single_value::single_value;
 
-/// `outer` gives the rows of the enclosing query.
-pub(super) fn by_equalities(subquery: LogicalPlan, outer: &LogicalPlan) -> Result<LogicalPlan> {
-    if subquery.all_out_ref_exprs().is_empty() || !outer.all_out_ref_exprs().is_empty() {
-        return Ok(subquery);
-    }
-    let below_aggregate = |node| match node {
-        LogicalPlan::Filter(filter) => join_outer_values(filter, outer),
-        other => Ok(Transformed::no(other)),
-    };
-    let rewritten = subquery.transform_up(|node| match node {
-        LogicalPlan::Aggregate(_) => node.transform_up(below_aggregate),
-        other => Ok(Transformed::no(other)),
-    });
-    Ok(rewritten?.data)
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Use {
+    Scalar,
+    Lateral,
+    /// `EXISTS`, `IN`, `ANY` or `ALL`.
+    Set,
 }
 
-fn join_outer_values(filter: Filter, outer: &LogicalPlan) -> Result<Transformed<LogicalPlan>> {
-    let terms = split_conjunction_owned(filter.predicate.clone()).into_iter();
-    let (mut kept, others): (Vec<_>, Vec<_>) =
-        terms.partition(|term| !term.contains_outer() || is_key(term));
-    let references = others
-        .iter()
-        .flat_map(find_out_reference_exprs)
-        .unique()
-        .collect_vec();
-    let (mut values, mut keys) = (Vec::new(), Vec::new());
-    for (index, reference) in references.iter().enumerate() {
-        let (field, source) = match reference {
-            Expr::OuterReferenceColumn(field, source) if outer.schema().has_column(source) => {
-                (field, source)
+/// Goes from the outside in, so that each subquery names only the query directly around it.
+pub(super) fn simplify(plan: LogicalPlan) -> Result<LogicalPlan> {
+    Ok(plan.transform_down_with_subqueries(simplify_node)?.data)
+}
+
+fn simplify_node(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
+    if let LogicalPlan::Join(join) = &node
+        && is_lateral(&join.right)
+    {
+        let mut join = join.clone();
+        let right = LogicalPlan::clone(&join.right).map_children(|mut inner| {
+            if let LogicalPlan::Subquery(subquery) = &mut inner {
+                simplify_subquery(subquery, &join.left, Use::Lateral)?;
             }
-            _ => return Ok(Transformed::no(LogicalPlan::Filter(filter))),
-        };
+            Ok(Transformed::yes(inner))
+        });
+        join.right = right?.data.into();
+        return Ok(Transformed::yes(LogicalPlan::Join(join)));
+    }
+    if !has_correlated_subquery(&node)? {
+        return Ok(Transformed::no(node));
+    }
+    let outer = rows_reaching_subqueries(&node)?;
+    node.map_expressions(|expr| {
+        expr.transform_down(|mut part| {
+            let (subquery, used_as) = match &mut part {
+                Expr::ScalarSubquery(subquery) => (subquery, Use::Scalar),
+                Expr::Exists(exists) => (&mut exists.subquery, Use::Set),
+                Expr::InSubquery(member) => (&mut member.subquery, Use::Set),
+                Expr::SetComparison(compared) => (&mut compared.subquery, Use::Set),
+                _ => return Ok(Transformed::no(part)),
+            };
+            simplify_subquery(subquery, &outer, used_as)?;
+            Ok(Transformed::yes(part))
+        })
+    })
+}
+
+fn has_correlated_subquery(node: &LogicalPlan) -> Result<bool> {
+    let search = node.apply_subqueries(|subquery| match free_columns(subquery)?.is_empty() {
+        true => Ok(TreeNodeRecursion::Continue),
+        false => Ok(TreeNodeRecursion::Stop),
+    })?;
+    Ok(search == TreeNodeRecursion::Stop)
+}
+
+/// A filter's other terms are applied first, since its input may be the product of large tables.
+fn rows_reaching_subqueries(node: &LogicalPlan) -> Result<LogicalPlan> {
+    let input = node.inputs().first().copied().unwrap_or(node).clone();
+    let LogicalPlan::Filter(filter) = node else {
+        return Ok(input);
+    };
+    let is_plain = |term: &&Expr| {
+        let nested = term.exists(|part| Ok(subquery_of(part).is_some()));
+        matches!(nested, Ok(false)) && !term.is_volatile()
+    };
+    let terms = split_conjunction(&filter.predicate).into_iter();
+    match conjunction(terms.filter(is_plain).cloned()) {
+        Some(plain) => LogicalPlanBuilder::from(input).filter(plain)?.build(),
+        None => Ok(input),
+    }
+}
+
+fn simplify_subquery(subquery: &mut Subquery, outer: &LogicalPlan, used_as: Use) -> Result<()> {
+    let above = match used_as {
+        Use::Set => Above::Filters,
+        Use::Scalar | Use::Lateral => Above::Projections,
+    };
+    if can_be_lifted(&subquery.subquery, above)? {
+        return Ok(());
+    }
+    let plan = LogicalPlan::clone(&subquery.subquery);
+    let names = plan.schema().fields().iter().map(|f| f.name().clone());
+    let names = names.collect_vec();
+    let mut plan = keyed(plan, outer)?;
+    if used_as == Use::Scalar {
+        plan = single_value(plan)?;
+        let values = all_columns(&plan).into_iter().zip(names);
+        plan = project(plan, values.map(|(v, name)| v.alias(name)).collect())?;
+    }
+    depth::check(&plan)?;
+    subquery.outer_ref_columns = plan.all_out_ref_exprs();
+    subquery.subquery = Arc::new(plan);
+    Ok(())
+}
+
+/// The subquery for all rows of `outer` at once, filtered by equalities with the columns it names.
+fn keyed(subquery: LogicalPlan, outer: &LogicalPlan) -> Result<LogicalPlan> {
+    let named: Vec<Column> = free_columns(&subquery)?.into_iter().collect();
+    let width = subquery.schema().fields().len();
+    let plan = Dependent::on(outer, named.clone())?.compute(subquery)?;
+    let mut exprs = all_columns(&plan);
+    let mut equalities = Vec::new();
+    for (own, theirs) in exprs.split_off(width).into_iter().zip(named) {
+        let field = outer.schema().qualified_field_from_column(&theirs)?.1;
         // A null is matched by way of two values that are never null.
         let filler = lit(ScalarValue::new_default(field.data_type())?);
         let parts = |value: Expr| {
-            [
-                value.clone().is_null(),
-                coalesce(vec![value, filler.clone()]),
-            ]
+            let is_null = value.clone().is_null();
+            [is_null, coalesce(vec![value, filler.clone()])]
         };
-        let source = Expr::Column(source.clone());
-        for (part, (own, theirs)) in parts(source.clone())
-            .into_iter()
-            .zip(parts(reference.clone()))
-            .enumerate()
-        {
-            let name = format!("#outer{index}_{part}");
-            kept.push(column(&name).eq(theirs));
-            keys.push(own.alias(name));
+        let theirs = Expr::OuterReferenceColumn(Arc::clone(field), theirs);
+        for (own, theirs) in parts(own).into_iter().zip(parts(theirs)) {
+            let name = format!("#equal{}", equalities.len());
+            equalities.push(column(&name).eq(theirs));
+            exprs.push(own.alias(name));
         }
-        values.push(source.alias(format!("#outer{index}")));
     }
-    for term in others {
-        let local = term.transform_up(|part| {
-            Ok(
-                match references.iter().position(|reference| *reference == part) {
-                    Some(index) => Transformed::yes(column(&format!("#outer{index}"))),
-                    None => Transformed::no(part),
-                },
-            )
-        });
-        kept.push(local?.data);
+    let plan = qualified(project(plan, exprs)?, TableReference::bare("#correlated"))?;
+    let shown = all_columns(&plan).into_iter().take(width);
+    let tie = conjunction(equalities).unwrap_or(lit(true));
+    LogicalPlanBuilder::from(plan)
+        .filter(tie)?
+        .project(shown)?
+        .build()
+}
+
+/// The hardest that lies between a node and the top of its subquery.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Above {
+    Projections,
+    /// Something that tells no row from the one row which an aggregate makes of none.
+    Filters,
+    Aggregate,
+}
+
+/// Whether DataFusion gives the right rows by lifting the correlated filters to the top.
+fn can_be_lifted(plan: &LogicalPlan, above: Above) -> Result<bool> {
+    if free_columns(plan)?.is_empty() {
+        return Ok(true);
     }
-    let Some(condition) = conjunction(kept).filter(|_| !values.is_empty()) else {
-        return Ok(Transformed::no(LogicalPlan::Filter(filter)));
-    };
-    let distinct = LogicalPlanBuilder::from(outer.clone())
-        .project([values, keys].concat())?
-        .distinct()?;
-    let columns = all_columns(&filter.input);
-    let joined = LogicalPlanBuilder::from(filter.input).cross_join(distinct.build()?)?;
-    Ok(Transformed::yes(
-        joined.filter(condition)?.project(columns)?.build()?,
-    ))
+    if has_correlated_subquery(plan)? {
+        return Ok(false);
+    }
+    match plan {
+        LogicalPlan::Filter(filter) => {
+            let mut terms = split_conjunction(&filter.predicate).into_iter();
+            let rise = above < Above::Aggregate || terms.all(|t| !t.contains_outer() || is_key(t));
+            // It would take an outer column for an inner one of the same name.
+            let inner = filter.input.schema();
+            let is_hidden = free_columns(plan)?.iter().any(|c| inner.has_column(c));
+            Ok(rise && !is_hidden && can_be_lifted(&filter.input, above.max(Above::Filters))?)
+        }
+        _ if plan.contains_outer_reference() => Ok(false),
+        LogicalPlan::Projection(projection) => can_be_lifted(&projection.input, above),
+        LogicalPlan::SubqueryAlias(alias) => can_be_lifted(&alias.input, above),
+        LogicalPlan::Distinct(Distinct::All(input)) => {
+            can_be_lifted(input, above.max(Above::Filters))
+        }
+        LogicalPlan::Aggregate(Aggregate {
+            input, group_expr, ..
+        }) => {
+            let passes = match group_expr.as_slice() {
+                [] => above == Above::Projections,
+                [Expr::GroupingSet(_), ..] => false,
+                _ => above < Above::Aggregate,
+            };
+            Ok(passes && can_be_lifted(input, Above::Aggregate)?)
+        }
+        _ => Ok(false),
+    }
 }
 
 /// Whether the term equates one of the subquery's columns with something of the enclosing query.
 fn is_key(term: &Expr) -> bool {
-    let is_pair = |own: &Expr, theirs: &Expr| is_column(own) && !theirs.any_column_refs();
-    matches!(term, Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right }) if is_pair(left, right) || is_pair(right, left))
-}
-
-fn is_column(expr: &Expr) -> bool {
-    match expr {
-        Expr::Cast(cast) => matches!(*cast.expr, Expr::Column(_)),
-        other => matches!(other, Expr::Column(_)),
-    }
-}
-
-/// Reads `s.x` as a column of the enclosing query's table `s`, where DataFusion would look for a
-/// field in the subquery's column `s` although that is no ROW.
-#[derive(Debug)]
-pub(super) struct OuterTables(pub(super) Vec<DFSchemaRef>);
-
-impl ExprPlanner for OuterTables {
-    fn plan_compound_identifier(
-        &self,
-        field: &Field,
-        _: Option<&TableReference>,
-        nested_names: &[String],
-    ) -> Result<PlannerResult<Vec<Expr>>> {
-        let table = TableReference::bare(field.name().as_str());
-        let outer = self.0.iter().rev().find_map(|schema| {
-            let name = nested_names.iter().exactly_one().ok()?;
-            schema.qualified_field_with_name(Some(&table), name).ok()
-        });
-        Ok(
-            match outer.filter(|_| !matches!(field.data_type(), DataType::Struct(_))) {
-                Some(found) => PlannerResult::Planned(Expr::OuterReferenceColumn(
-                    Arc::clone(found.1),
-                    Column::from(found),
-                )),
-                None => PlannerResult::Original(Vec::new()),
-            },
-        )
-    }
+    let is_pair =
+        |own: &Expr, theirs: &Expr| matches!(own, Expr::Column(_)) && !theirs.any_column_refs();
+    matches!(term, Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right })
+        if is_pair(left, right) || is_pair(right, left))
 }

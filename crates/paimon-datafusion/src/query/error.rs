@@ -13,6 +13,9 @@ pub(super) enum QueryError {
     #[error("views and subqueries are nested more than {0} deep")]
     TooDeep(usize),
 
+    #[error("the FROM clause has more than {0} tables")]
+    TooManyTables(usize),
+
     #[error("{given} column names are given for `{name}`, which has {columns} columns")]
     ColumnList {
         name: String,

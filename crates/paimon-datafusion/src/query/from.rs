@@ -16,9 +16,12 @@ use itertools::Itertools;
 
 use super::binder::{Binder, Scope};
 use super::columns::{aliased, qualified};
-use super::error::{refuse_any, unsupported};
+use super::error::{QueryError, refuse_any, unsupported};
 use super::tables::TableReading;
 use crate::Result;
+
+/// Those between commas. The parser limits the others.
+const MAX_TABLES: usize = 500;
 
 /// A planned FROM clause, or a part of one.
 pub(super) struct Relation {
@@ -127,6 +130,9 @@ impl Binder<'_> {
         items: Vec<TableWithJoins>,
         scope: &Scope,
     ) -> Result<Relation> {
+        if items.len() > MAX_TABLES {
+            return Err(QueryError::TooManyTables(MAX_TABLES).into());
+        }
         let mut items = items.into_iter();
         let Some(first) = items.next() else {
             return Ok(LogicalPlanBuilder::empty(true).build()?.into());

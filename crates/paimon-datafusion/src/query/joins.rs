@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::common::tree_node::TreeNode;
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{DFSchemaRef, JoinType, Spans};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Subquery, lit};
 use datafusion::sql::sqlparser::ast::{
@@ -12,12 +12,14 @@ use flink_sql::build;
 use itertools::Itertools;
 
 use super::binder::{Binder, Scope};
-use super::columns::qualified;
-use super::correlation::by_equalities;
+use super::columns::{all_columns, append, column, project, qualified};
+use super::outer_columns::{free_columns, subquery_of};
+
 use super::error::{QueryError, unsupported};
 use super::from::{Relation, Visible, is_lateral, name_of};
 use super::planner::Planner;
 use crate::Result;
+use crate::catalog::AnyCase;
 
 impl Binder<'_> {
     pub(super) async fn join(
@@ -36,7 +38,8 @@ impl Binder<'_> {
             return Box::pin(self.join_unnest(left, factor, kind, constraint, scope)).await;
         } else {
             let inner = scope.inside(left.plan.schema());
-            correlated(self.factor(factor, None, &inner).await?, &left.plan)?
+            self.has_subqueries = true;
+            correlated(self.factor(factor, None, &inner).await?)?
         };
         Box::pin(self.join_planned(left, right, kind, constraint, scope)).await
     }
@@ -50,7 +53,7 @@ impl Binder<'_> {
         scope: &Scope,
     ) -> Result<Relation> {
         let schema = Arc::new(left.plan.schema().join(right.plan.schema())?);
-        let shared = shared_columns(&constraint, &left, &right)?;
+        let shared = shared_columns(self.cx.any_case(), &constraint, &left, &right)?;
         let mut condition = match constraint {
             JoinConstraint::On(condition) => Some(condition),
             _ => {
@@ -66,23 +69,13 @@ impl Binder<'_> {
             Some(condition) => Some(self.condition(condition, &schema, scope).await?),
             None => None,
         };
-        let builder = LogicalPlanBuilder::from(left.plan);
-        let plan = match (kind, condition) {
-            (JoinType::Inner, None) => builder.cross_join(right.plan)?,
-            // DataFusion turns only a filter's subqueries into joins.
-            (JoinType::Inner, Some(condition)) if has_subquery(&condition) => {
-                builder.cross_join(right.plan)?.filter(condition)?
-            }
-            (_, condition) => {
-                builder.join_on(right.plan, kind, [condition.unwrap_or(lit(true))])?
-            }
-        };
+        let plan = joined([left.plan, right.plan], kind, condition)?;
         let columns = match kind {
             JoinType::LeftSemi | JoinType::LeftAnti => left.columns,
             JoinType::RightSemi | JoinType::RightAnti => right.columns,
             _ => joined_columns(kind, shared, [left.columns, right.columns].concat()),
         };
-        let plan = plan.build()?;
+
         Ok(Relation { plan, columns })
     }
 
@@ -125,7 +118,7 @@ impl Binder<'_> {
         scope: &Scope,
     ) -> Result<Expr> {
         let mut planner = Planner::new(self.cx, scope);
-        self.subqueries(&mut condition, &mut planner, &scope.inside(schema), None)
+        self.subqueries(&mut condition, &mut planner, &scope.inside(schema))
             .await?;
         planner.expr(condition, schema)
     }
@@ -148,27 +141,65 @@ fn kind_of(operator: JoinOperator) -> Result<(JoinType, JoinConstraint)> {
     })
 }
 
-fn has_subquery(expr: &Expr) -> bool {
-    let is_subquery = |expr: &Expr| {
-        Ok(matches!(
-            expr,
-            Expr::Exists(_)
-                | Expr::InSubquery(_)
-                | Expr::ScalarSubquery(_)
-                | Expr::SetComparison(_)
-        ))
+/// DataFusion turns no subquery of a join's condition into a join.
+fn joined(sides: [LogicalPlan; 2], kind: JoinType, condition: Option<Expr>) -> Result<LogicalPlan> {
+    let has_subquery = |condition: &Expr| condition.exists(|part| Ok(subquery_of(part).is_some()));
+    let [left, right] = sides;
+    let builder = LogicalPlanBuilder::from(left);
+    let joined = match (kind, condition) {
+        (JoinType::Inner, None) => builder.cross_join(right)?,
+        (JoinType::Inner, Some(on)) if has_subquery(&on)? => {
+            builder.cross_join(right)?.filter(on)?
+        }
+        (_, Some(on)) if has_subquery(&on)? => {
+            return joined_on_subqueries([builder.build()?, right], kind, on);
+        }
+        (_, on) => builder.join_on(right, kind, [on.unwrap_or(lit(true))])?,
     };
-    expr.exists(is_subquery).unwrap_or_default()
+    Ok(joined.build()?)
+}
+
+/// Computes each subquery before the join, as a column of the side that it names.
+fn joined_on_subqueries(
+    mut sides: [LogicalPlan; 2],
+    kind: JoinType,
+    condition: Expr,
+) -> Result<LogicalPlan> {
+    let mut added = Vec::new();
+    let condition = condition.transform_down(|part| {
+        let Some(inner) = subquery_of(&part) else {
+            return Ok(Transformed::no(part));
+        };
+        let mut named = free_columns(&inner.subquery)?;
+        named.extend(part.column_refs().into_iter().cloned());
+        let is_named = |side: &LogicalPlan| named.iter().any(|c| side.schema().has_column(c));
+        let side = match (is_named(&sides[0]), is_named(&sides[1])) {
+            (true, true) => {
+                return Err(unsupported("in an outer join's ON, a subquery on both sides").into());
+            }
+            (_, is_right) => &mut sides[usize::from(is_right)],
+        };
+        let name = format!("#on{}", added.len());
+        *side = append(side.clone(), [part.alias(&name)])?;
+        let value = column(&name);
+        added.push(name);
+        Ok(Transformed::new(value, true, TreeNodeRecursion::Jump))
+    });
+    let condition = condition?.data;
+    let plan = joined(sides, kind, Some(condition))?;
+    let mut shown = all_columns(&plan);
+    shown.retain(|value| value.try_as_col().is_none_or(|c| !added.contains(&c.name)));
+    project(plan, shown)
 }
 
 /// Marks a lateral subquery that names columns of the left side, for DataFusion to decorrelate.
-fn correlated(relation: Relation, left: &LogicalPlan) -> Result<Relation> {
-    let outer_ref_columns = relation.plan.all_out_ref_exprs();
+fn correlated(relation: Relation) -> Result<Relation> {
+    let is_correlated = !free_columns(&relation.plan)?.is_empty();
     match relation.plan {
-        LogicalPlan::SubqueryAlias(named) if !outer_ref_columns.is_empty() => {
+        LogicalPlan::SubqueryAlias(named) if is_correlated => {
             let subquery = LogicalPlan::Subquery(Subquery {
-                subquery: by_equalities(Arc::unwrap_or_clone(named.input), left)?.into(),
-                outer_ref_columns,
+                outer_ref_columns: named.input.all_out_ref_exprs(),
+                subquery: named.input,
                 spans: Spans::new(),
             });
             Ok(qualified(subquery, named.alias)?.into())
@@ -179,6 +210,7 @@ fn correlated(relation: Relation, left: &LogicalPlan) -> Result<Relation> {
 
 /// The left and the right column of each name that `USING` or `NATURAL` joins by.
 fn shared_columns(
+    any_case: &AnyCase,
     constraint: &JoinConstraint,
     left: &Relation,
     right: &Relation,
@@ -199,6 +231,8 @@ fn shared_columns(
         JoinConstraint::On(_) | JoinConstraint::None => Vec::new(),
     };
     let only = |relation: &Relation, name: &str, side| {
+        let mut name = name.to_owned();
+        any_case.respell(&mut name, relation.columns.iter().map(|c| c.name.as_str()));
         let found = relation.columns.iter().filter(|column| column.name == name);
         found
             .cloned()
@@ -221,7 +255,7 @@ fn joined_columns(
     shared: Vec<[Visible; 2]>,
     mut rest: Vec<Visible>,
 ) -> Vec<Visible> {
-    rest.retain(|column| shared.iter().all(|[left, _]| left.name != column.name));
+    rest.retain(|column| shared.iter().flatten().all(|it| it.name != column.name));
     let merged = shared.into_iter().map(|[left, right]| Visible {
         name: left.name,
         sources: match kind {

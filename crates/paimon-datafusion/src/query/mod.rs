@@ -8,11 +8,15 @@
 mod binder;
 mod columns;
 mod correlation;
+mod dependent;
+mod depth;
 mod error;
 mod exists;
 mod from;
 mod group_by;
 mod joins;
+mod outer_columns;
+mod paths;
 mod planner;
 mod scans;
 mod select;
@@ -36,6 +40,7 @@ use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use flink_sql::ast::{self, Name};
 
 use self::binder::{Binder, Scope};
+pub(crate) use self::depth::check as check_depth;
 pub(crate) use self::exists::optimizer_rules;
 use self::planner::Planner;
 pub(crate) use self::scans::{scan_as, scan_of};
@@ -53,7 +58,12 @@ pub(crate) async fn plan(
         named: tables,
         ..Scope::default()
     };
-    Binder::new(cx).query(query, &scope).await
+    let mut binder = Binder::new(cx);
+    let plan = binder.query(query, &scope).await?;
+    match binder.has_subqueries {
+        true => Ok(correlation::simplify(plan)?),
+        false => Ok(plan),
+    }
 }
 
 pub(crate) fn plan_expr(cx: &Context, expr: ast::Expr, schema: &DFSchema) -> Result<Expr> {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, SchemaRef};
 use datafusion::common::config::ConfigOptions;
-use datafusion::common::{DFSchema, DataFusionError, TableReference, plan_err};
+use datafusion::common::{DFSchema, DFSchemaRef, DataFusionError, TableReference, plan_err};
 use datafusion::datasource::cte_worktable::CteWorkTable;
 use datafusion::datasource::provider_as_source;
 use datafusion::error::Result as DataFusionResult;
@@ -23,7 +23,7 @@ use flink_sql::build;
 use itertools::Itertools;
 
 use super::binder::Scope;
-use super::correlation::OuterTables;
+use super::paths::{OuterTables, Speller, field_access};
 use crate::error::column_of;
 use crate::session::Context;
 use crate::{Error, Result};
@@ -35,6 +35,8 @@ pub(super) struct Planner<'a> {
     cx: &'a Context,
     context: PlannerContext,
     hooks: Vec<Arc<dyn ExprPlanner>>,
+    /// The columns of the enclosing queries, the innermost last.
+    outer: Vec<DFSchemaRef>,
     inputs: usize,
 }
 
@@ -50,6 +52,7 @@ impl<'a> Planner<'a> {
             cx,
             hooks,
             context,
+            outer: scope.outer.clone(),
             inputs: 0,
         }
     }
@@ -77,8 +80,13 @@ impl<'a> Planner<'a> {
         Some((name.to_owned(), self.context.get_cte(name)?))
     }
 
-    pub(super) fn query(&mut self, mut query: Box<ast::Query>) -> Result<LogicalPlan> {
-        let names = self.lower(&mut query)?;
+    /// `schema` is that of the block's input.
+    pub(super) fn query(
+        &mut self,
+        mut query: Box<ast::Query>,
+        schema: &DFSchema,
+    ) -> Result<LogicalPlan> {
+        let names = self.lower(&mut query, schema)?;
         let functions = Functions(self.cx.state(), &self.hooks);
         let statement = ast::Statement::Query(query);
         let planner = SqlToRel::new(&functions);
@@ -87,20 +95,41 @@ impl<'a> Planner<'a> {
     }
 
     pub(super) fn expr(&mut self, mut expr: ast::Expr, schema: &DFSchema) -> Result<Expr> {
-        let names = self.lower(&mut expr)?;
+        self.speller(schema).respell(&mut expr);
+        let names = self.lower(&mut expr, schema)?;
         let functions = Functions(self.cx.state(), &self.hooks);
         let expr = SqlToRel::new(&functions).sql_to_expr(expr, schema, &mut self.context);
         expr.map_err(|error| located(error, &names))
     }
 
+    /// For the names in an expression on rows of `schema`.
+    pub(super) fn speller<'s>(&'s self, schema: &'s DFSchema) -> Speller<'s> {
+        Speller {
+            any_case: self.cx.any_case(),
+            schemas: self.visible(schema),
+            aliases: &[],
+        }
+    }
+
+    fn visible<'s>(&'s self, schema: &'s DFSchema) -> Vec<&'s DFSchema> {
+        let outer = self.outer.iter().rev().map(Arc::as_ref);
+        [schema].into_iter().chain(outer).collect()
+    }
+
     /// Gives the column names that the node holds, with their places in the text.
-    fn lower(&self, node: &mut impl VisitMut) -> Result<Vec<Vec<ast::Ident>>> {
+    fn lower(&self, node: &mut impl VisitMut, schema: &DFSchema) -> Result<Vec<Vec<ast::Ident>>> {
         let mut names = Vec::new();
+        let visible = self.visible(schema);
         let _ = ast::visit_expressions_mut(node, |expr| {
             match &*expr {
                 ast::Expr::Identifier(name) => names.push(vec![name.clone()]),
                 ast::Expr::CompoundIdentifier(parts) => names.push(parts.clone()),
                 _ => {}
+            }
+            if let ast::Expr::CompoundIdentifier(path) = &*expr
+                && let Some(access) = field_access(path, &visible)
+            {
+                *expr = access;
             }
             if let Some(name) = self.current_name(expr) {
                 *expr = build::string(name);

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::common::{Column, DFSchema, ExprSchema, TableReference};
+use datafusion::common::{DFSchema, ExprSchema};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::sqlparser::ast::{
-    Expr, Function, Ident, NamedWindowExpr, ObjectName, OrderByKind, Query, Select, SelectFlavor,
-    SelectItem, SelectItemQualifiedWildcardKind, SetExpr, TableWithJoins,
-    WildcardAdditionalOptions, WindowType, visit_expressions, visit_expressions_mut,
+    Expr, Function, GroupByExpr, Ident, NamedWindowExpr, ObjectName, ObjectNamePart, OrderByKind,
+    Query, Select, SelectFlavor, SelectItem, SelectItemQualifiedWildcardKind, SetExpr,
+    TableWithJoins, WildcardAdditionalOptions, WindowType, visit_expressions,
+    visit_expressions_mut,
 };
 use datafusion::sql::sqlparser::tokenizer::Span;
 use flink_sql::build::identifier;
@@ -20,6 +21,7 @@ use super::columns::{all_columns, generated_name, project};
 use super::error::{QueryError, refuse_any, unsupported};
 use super::from::{Relation, Visible, name_of};
 use super::group_by;
+use super::paths::{Speller, column_named, table_reference};
 use super::planner::Planner;
 use crate::Result;
 use paimon_core::near::suggestion;
@@ -38,13 +40,13 @@ impl Binder<'_> {
             Some(input) => input,
             None => self.from(std::mem::take(&mut select.from), scope).await?,
         };
+        let mut planner = Planner::new(self.cx, scope);
+        respell(&mut query, planner.speller(from.plan.schema()))?;
+        let select = select_of(&mut query)?;
         self.expand_stars(select, &from, scope)?;
         name_columns(&mut select.projection, &from);
-
-        let mut planner = Planner::new(self.cx, scope);
         let inner = scope.inside(from.plan.schema());
-        self.subqueries(&mut query, &mut planner, &inner, Some(&from.plan))
-            .await?;
+        self.subqueries(&mut query, &mut planner, &inner).await?;
         from.plan = group_by::rewrite(self.cx, &mut query, from.plan)?;
         finish(query, from, planner)
     }
@@ -87,6 +89,26 @@ impl Binder<'_> {
     }
 }
 
+/// Spells the block's names as the columns that match in any case are spelled.
+fn respell(query: &mut Query, speller: Speller) -> Result<()> {
+    if speller.any_case.is_empty() {
+        return Ok(());
+    }
+    let select = select_of(query)?;
+    speller.respell(select);
+    for item in &mut select.projection {
+        if let SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(name), _) =
+            item
+            && let Some(ObjectNamePart::Identifier(table)) = name.0.last_mut()
+        {
+            speller.respell_path(std::slice::from_mut(table), true);
+        }
+    }
+    let aliases = &aliases(select).collect_vec();
+    Speller { aliases, ..speller }.respell(&mut query.order_by);
+    Ok(())
+}
+
 fn finish(mut query: Box<Query>, from: Relation, mut planner: Planner) -> Result<LogicalPlan> {
     inline_windows(&mut query)?;
     // A key that names an output column is not about the input.
@@ -94,9 +116,14 @@ fn finish(mut query: Box<Query>, from: Relation, mut planner: Planner) -> Result
     let mut hidden = Vec::new();
     let select = select_of(&mut query)?;
     let (is_distinct, items) = (select.distinct.is_some(), select.projection.clone());
+    let is_grouped =
+        !matches!(&select.group_by, GroupByExpr::Expressions(keys, _) if keys.is_empty());
     if let Some(OrderByKind::Expressions(keys)) = query.order_by.as_mut().map(|by| &mut by.kind) {
         for key in keys.iter_mut() {
-            if let Some(alias) = alias_of(&key.expr, &items) {
+            // In `SELECT -n AS n … ORDER BY -n`, the key's `n` is the output.
+            if (is_distinct || is_grouped || !names_any(&key.expr, &names))
+                && let Some(alias) = alias_of(&key.expr, &items)
+            {
                 key.expr = Expr::Identifier(alias.clone());
             }
         }
@@ -117,11 +144,12 @@ fn finish(mut query: Box<Query>, from: Relation, mut planner: Planner) -> Result
     let hidden_count = hidden.len();
     select.projection.append(&mut hidden);
     from.resolve_join_columns(select);
+    let schema = from.plan.schema().clone();
     select.from = vec![TableWithJoins {
         relation: planner.input(from.plan),
         joins: Vec::new(),
     }];
-    let plan = planner.query(query)?;
+    let plan = planner.query(query, &schema)?;
     if hidden_count == 0 {
         return Ok(plan);
     }
@@ -143,23 +171,26 @@ fn alias_of<'a>(key: &Expr, items: &'a [SelectItem]) -> Option<&'a Ident> {
 
 /// DataFusion sorts neither by a subquery, nor by `t.a` beside an output called `a`.
 fn must_be_selected(key: &Expr, aliases: &HashSet<String>) -> bool {
-    let mut needed = false;
-    let names_alias = visit_expressions(key, |part| {
-        match part {
-            Expr::Identifier(name) if aliases.contains(&name.value) => {
-                return ControlFlow::Break(());
-            }
-            Expr::CompoundIdentifier(path) => {
-                needed |= path
-                    .last()
-                    .is_some_and(|name| aliases.contains(&name.value))
-            }
-            Expr::Subquery(_) | Expr::Exists { .. } => needed = true,
-            _ => {}
-        }
-        ControlFlow::Continue(())
+    let is_needed = has_part(key, |part| match part {
+        Expr::CompoundIdentifier(path) => path.last().is_some_and(|n| aliases.contains(&n.value)),
+        other => matches!(other, Expr::Subquery(_) | Expr::Exists { .. }),
     });
-    needed && names_alias.is_continue()
+    is_needed && !names_any(key, aliases)
+}
+
+fn names_any(key: &Expr, names: &HashSet<String>) -> bool {
+    has_part(
+        key,
+        |part| matches!(part, Expr::Identifier(name) if names.contains(&name.value)),
+    )
+}
+
+fn has_part(expr: &Expr, test: impl Fn(&Expr) -> bool) -> bool {
+    let search = visit_expressions(expr, |part| match test(part) {
+        true => ControlFlow::Break(()),
+        false => ControlFlow::Continue(()),
+    });
+    search.is_break()
 }
 
 /// DataFusion looks named windows up only in the select list, and elsewhere drops the `OVER`.
@@ -255,22 +286,6 @@ fn qualified_star(table: &ObjectName, from: &Relation) -> Result<Vec<SelectItem>
     Ok(items
         .map(|path| SelectItem::UnnamedExpr(Expr::CompoundIdentifier(path)))
         .collect())
-}
-
-fn table_reference(parts: &[Ident]) -> Option<TableReference> {
-    let parts = parts.iter().map(|part| part.value.as_str()).collect_vec();
-    Some(match parts[..] {
-        [table] => TableReference::bare(table),
-        [database, table] => TableReference::partial(database, table),
-        [catalog, database, table] => TableReference::full(catalog, database, table),
-        _ => return None,
-    })
-}
-
-fn column_named(parts: &[Ident]) -> Option<Column> {
-    let (name, table) = parts.split_last()?;
-    let relation = table_reference(table);
-    (relation.is_some() || table.is_empty()).then(|| Column::new(relation, &name.value))
 }
 
 /// The parts of an expression that is only a name.

@@ -7,6 +7,7 @@
 use std::collections::HashSet;
 use std::convert::Infallible;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use datafusion::common::TableReference;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
@@ -15,25 +16,24 @@ use datafusion::sql::sqlparser::ast::{
     BinaryOperator, CaseWhen, Expr, Ident, Query, Select, UnaryOperator, Value, VisitMut,
     VisitorMut,
 };
+use flink_casts::Zone;
 use flink_sql::build::{self, binary};
 use itertools::Itertools;
 
 use super::binder::{Binder, Scope};
-use super::columns::{column, qualified, renamed};
-use super::correlation::by_equalities;
+use super::columns::{column, project, qualified, renamed};
+
 use super::error::QueryError;
 use super::planner::{Planner, input_name, input_named};
 use super::single_value::single_value;
 use crate::{Error, Result};
 
 impl Binder<'_> {
-    /// `outer` gives the rows that `node` is evaluated on, if they have been planned.
     pub(super) async fn subqueries(
         &mut self,
         node: &mut (impl VisitMut + Send),
         planner: &mut Planner<'_>,
         scope: &Scope,
-        outer: Option<&LogicalPlan>,
     ) -> Result<()> {
         let mut taker = Taker {
             planner,
@@ -43,11 +43,9 @@ impl Binder<'_> {
         if taker.taken.is_empty() {
             return Ok(());
         }
+        self.has_subqueries = true;
         for (name, query, role) in taker.taken {
-            let mut plan = role.adapt(self.query(query, scope).await?)?;
-            if let Some(outer) = outer {
-                plan = by_equalities(plan, outer)?;
-            }
+            let plan = role.adapt(self.query(query, scope).await?)?;
             planner.define(&name, plan);
         }
         let filters = HashSet::new();
@@ -67,6 +65,10 @@ enum Role {
 
 impl Role {
     fn adapt(self, plan: LogicalPlan) -> Result<LogicalPlan> {
+        let plan = match self {
+            Self::Scalar => without_element_types(plan)?,
+            _ => plan,
+        };
         match (self, is_correlated(&plan)) {
             (Self::Scalar, true) if plan.max_rows().is_none_or(|rows| rows > 1) => {
                 single_value(plan)
@@ -80,6 +82,21 @@ impl Role {
             _ => Ok(plan),
         }
     }
+}
+
+/// DataFusion holds a subquery's value as a scalar, which forgets what an array's elements are
+/// declared as.
+fn without_element_types(plan: LogicalPlan) -> Result<LogicalPlan> {
+    let fields = plan.schema().fields().iter();
+    let Ok(field) = fields.exactly_one().map(Arc::clone).map_err(drop) else {
+        return Ok(plan);
+    };
+    let bare = flink_functions::undeclared_elements(&field);
+    if bare.data_type() == field.data_type() {
+        return Ok(plan);
+    }
+    let value = flink_functions::cast(column(field.name()), &field, &bare, Zone::UTC)?;
+    project(plan, vec![value.alias(field.name())])
 }
 
 /// A subquery without rows is NULL, but DataFusion takes it to be as nullable as its column.

@@ -44,13 +44,8 @@ impl Binder<'_> {
         left.resolve_join_columns(&mut array_exprs);
         let schema = left.plan.schema().clone();
         let mut planner = Planner::new(self.cx, scope);
-        self.subqueries(
-            &mut array_exprs,
-            &mut planner,
-            &scope.inside(&schema),
-            Some(&left.plan),
-        )
-        .await?;
+        self.subqueries(&mut array_exprs, &mut planner, &scope.inside(&schema))
+            .await?;
         let collections = array_exprs
             .into_iter()
             .map(|expr| planner.expr(expr, &schema));

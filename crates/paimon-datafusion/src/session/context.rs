@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use super::error::SessionError;
 use super::settings::Settings;
 use super::{Outcome, Session};
-use crate::catalog::Catalogs;
+use crate::catalog::{AnyCase, Catalogs};
 use crate::streaming::Control;
 use crate::{Result, query};
 
@@ -29,6 +29,7 @@ pub struct Context {
     environment: Arc<Environment>,
     notes: Mutex<Vec<String>>,
     follows_tables: AtomicBool,
+    any_case: AnyCase,
 }
 
 impl Context {
@@ -43,6 +44,7 @@ impl Context {
             environment: session.0.catalogs.current_environment(),
             notes: Mutex::default(),
             follows_tables: AtomicBool::new(false),
+            any_case: AnyCase::default(),
         }
     }
 
@@ -62,6 +64,10 @@ impl Context {
 
     pub fn catalogs(&self) -> &Catalogs {
         &self.session.0.catalogs
+    }
+
+    pub(crate) fn any_case(&self) -> &AnyCase {
+        &self.any_case
     }
 
     pub(crate) fn is_stdout_reserved(&self) -> bool {
@@ -142,6 +148,11 @@ impl Context {
 
     pub(super) fn into_notes(self) -> Vec<String> {
         self.notes.into_inner()
+    }
+
+    /// For a plan that the user wrote, which may be deep.
+    pub(crate) fn deep_frame(&self, plan: LogicalPlan) -> Result<DataFrame> {
+        super::deep_frame(self.state.clone(), plan)
     }
 
     pub fn frame(&self, plan: LogicalPlan) -> DataFrame {

@@ -3,18 +3,19 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch, StringViewArray};
-use datafusion::logical_expr::LogicalPlanBuilder;
-use flink_sql::ast::{Ddl, Explain, Insert, Statement, ViewDdl};
+use flink_sql::ast::{Ddl, Insert, Statement, ViewDdl};
 
 use super::error::SessionError;
+use super::explain::explain;
 use super::settings::{self, Settings};
 use super::{Context, Outcome};
 use crate::{Result, ddl, dml, query, streaming};
 
-pub(super) async fn run(cx: &Context, statement: Statement) -> Result<Outcome> {
+pub(super) async fn run(cx: &Context, mut statement: Statement) -> Result<Outcome> {
     if writes(&statement) {
         cx.check_writable()?;
     }
+    cx.respell_columns(&mut statement).await;
     if let Some(waiting) = cx.session.0.statement_set.lock().as_mut() {
         match statement {
             Statement::EndStatementSet => {}
@@ -34,7 +35,7 @@ pub(super) async fn run(cx: &Context, statement: Statement) -> Result<Outcome> {
         Statement::Insert(insert) if is_streaming => insert_all(cx, vec![*insert]).await,
 
         Statement::Query(statement) => Ok(cx
-            .frame(query::plan(cx, statement, Vec::new()).await?)
+            .deep_frame(query::plan(cx, statement, Vec::new()).await?)?
             .into()),
 
         Statement::View(statement) => query::run_view_statement(cx, *statement).await.map(done),
@@ -131,15 +132,6 @@ fn defines_lasting_table(ddl: &Ddl) -> bool {
         Ddl::DropTable { temporary, .. } => !temporary,
         _ => true,
     }
-}
-
-async fn explain(cx: &Context, explain: Explain) -> Result<Outcome> {
-    let plan = match *explain.statement {
-        Statement::Query(query) => cx.plan_query(&query).await?,
-        other => (dml::plan(cx, &other).await?).ok_or(SessionError::NothingToExplain)?,
-    };
-    let plan = LogicalPlanBuilder::from(plan).explain(explain.verbose, explain.analyze)?;
-    Ok(cx.frame(plan.build()?).into())
 }
 
 fn change_settings(

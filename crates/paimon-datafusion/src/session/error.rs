@@ -20,6 +20,12 @@ pub(super) enum SessionError {
     #[error("EXPLAIN takes a query, or a statement that changes rows")]
     NothingToExplain,
 
+    #[error("EXPLAIN ANALYZE makes no table; analyze the query alone, or an INSERT of it")]
+    AnalyzesDefinition,
+
+    #[error("could not start the threads for a deeply nested query: {0}")]
+    NoThreads(&'static std::io::Error),
+
     #[error("a statement set takes only INSERT statements; finish it with END")]
     InStatementSet,
 

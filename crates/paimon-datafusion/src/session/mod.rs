@@ -6,10 +6,12 @@ mod builder;
 mod context;
 mod dispatch;
 mod error;
+mod explain;
 mod memory;
 mod outcome;
 mod progress;
 mod settings;
+mod stack;
 mod state;
 
 use std::fmt;
@@ -26,13 +28,12 @@ pub use self::builder::SessionBuilder;
 pub(crate) use self::context::Context;
 pub use self::outcome::Outcome;
 pub use self::progress::Progress;
+pub(crate) use self::stack::frame as deep_frame;
+use self::stack::on_large_stack;
 use self::state::{Function, State};
 use crate::Result;
 use crate::catalog::Catalogs;
 use crate::streaming::{self, Follower, StreamWriter};
-
-/// What planning the deepest statement that is allowed takes. A thread of Tokio's has less.
-const STACK_BYTES: usize = 12 << 20;
 
 /// Runs Flink SQL on a Paimon warehouse.
 ///
@@ -145,13 +146,6 @@ impl Session {
     fn register(&self, function: Function) -> Result<()> {
         self.0.state.write().register(function)
     }
-}
-
-fn on_large_stack<'a, T: 'a>(work: impl Future<Output = T> + Send + 'a) -> BoxFuture<'a, T> {
-    let mut work = Box::pin(work);
-    Box::pin(std::future::poll_fn(move |task| {
-        stacker::maybe_grow(STACK_BYTES, 2 * STACK_BYTES, || work.as_mut().poll(task))
-    }))
 }
 
 impl fmt::Debug for Session {

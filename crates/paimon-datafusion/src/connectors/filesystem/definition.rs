@@ -10,7 +10,7 @@ use paimon_format::{Field, Options, TableSchema, TypeKind, UNBOUNDED_LENGTH};
 
 use super::listing::{list, partition_folders};
 use super::sink::FileSink;
-use super::{FORMAT, FileTable, INFERRED, PATH, required};
+use super::{COMPRESSION, FORMAT, FileTable, INFERRED, PATH, required};
 use crate::Result;
 use crate::catalog::field_of_arrow;
 use crate::connectors::CONNECTOR;
@@ -153,6 +153,7 @@ fn respell(options: &mut Options) {
             .find(|(of, theirs, _)| *of == format && *theirs == bare)
         {
             Some((_, _, ours)) => (format!("{format}.{ours}"), value),
+            None if bare == COMPRESSION => (COMPRESSION.into(), value),
             None => (key, value),
         }
     });
@@ -180,7 +181,7 @@ pub(crate) fn copy_target(
     let path = copy.path.to_ascii_lowercase();
     if format == "csv" {
         options.entry("csv.header".into()).or_insert("true".into());
-        if path.ends_with(".tsv") {
+        if path.rsplit('.').take(2).contains(&"tsv") {
             options
                 .entry("csv.field-delimiter".into())
                 .or_insert("\t".into());

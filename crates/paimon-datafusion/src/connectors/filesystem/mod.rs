@@ -4,6 +4,7 @@
 //! `.` or `_` are not data, which lets a writer hide its files until all of them are complete.
 
 mod blocking;
+mod compression;
 mod definition;
 mod format;
 mod listing;
@@ -13,6 +14,7 @@ mod source;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::Fields;
+use datafusion::datasource::file_format::file_compression_type::FileCompressionType;
 use flink_casts::Zone;
 use paimon_core::Environment;
 use paimon_core::storage::Location;
@@ -30,6 +32,7 @@ use crate::session::Context;
 
 const PATH: &str = "path";
 const FORMAT: &str = "format";
+const COMPRESSION: &str = "compression";
 const DEFAULT_PARTITION: &str = "partition.default-name";
 const PATH_PATTERN: &str = "source.path.regex-pattern";
 const COMMIT_POLICY: &str = "sink.partition-commit.policy.kind";
@@ -54,6 +57,8 @@ pub(super) struct FileTable {
     zone: Zone,
     location: Location,
     format: Format,
+    /// Of the text files that are written into a folder.
+    compression: FileCompressionType,
     /// In the table's order, with the partition columns among them.
     fields: Vec<Field>,
     partition_fields: Vec<Field>,
@@ -73,6 +78,7 @@ impl FileTable {
         let own = [
             PATH,
             FORMAT,
+            COMPRESSION,
             DEFAULT_PARTITION,
             PATH_PATTERN,
             INFERRED,
@@ -92,6 +98,7 @@ impl FileTable {
             environment: cx.environment().clone(),
             zone: cx.zone(),
             location: cx.environment().locate(required(options, PATH)?)?,
+            compression: compression(options, &format)?,
             format,
             fields: schema.fields.clone(),
             partition_fields: schema.partition_fields(),
@@ -119,6 +126,18 @@ impl FileTable {
     fn arrow_file_fields(&self) -> Fields {
         self.file_fields().map(Field::to_arrow).collect()
     }
+}
+
+fn compression(options: &Options, format: &Format) -> Result<FileCompressionType> {
+    let Some(name) = options.get(COMPRESSION) else {
+        return Ok(FileCompressionType::UNCOMPRESSED);
+    };
+    let codec = name
+        .parse()
+        .ok()
+        .filter(|_| matches!(format, Format::Text(..)));
+    let expected = "gzip, bzip2, xz or zstd, for csv and json only";
+    Ok(codec.ok_or_else(|| ConnectorError::invalid(COMPRESSION, name, expected))?)
 }
 
 fn required<'a>(options: &'a Options, key: &str) -> Result<&'a str> {

@@ -9,6 +9,7 @@ use async_trait::async_trait;
 use datafusion::arrow::array::{ArrayRef, RecordBatch, UInt32Array};
 use datafusion::arrow::compute::take_record_batch;
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::common::GetExt;
 use datafusion::execution::memory_pool::MemoryConsumer;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use flink_casts::{Speller, Style};
@@ -22,10 +23,11 @@ use paimon_core::escape_folder_name;
 use paimon_core::storage::{Location, Upload};
 use paimon_format::{Datum, Field};
 
-use super::FileTable;
 use super::blocking::compression_of;
+use super::compression::Compressor;
 use super::format::Format;
 use super::listing::{file_at, is_hidden, is_pattern};
+use super::{COMPRESSION, FileTable};
 use crate::Result;
 use crate::connectors::error::ConnectorError;
 use crate::connectors::sink_table::Destination;
@@ -81,15 +83,26 @@ impl FileTable {
 
 impl FileSink {
     pub(super) fn new(
-        table: FileTable,
+        mut table: FileTable,
         is_one_file: bool,
         named_folder: Option<String>,
     ) -> Result<Self> {
         if is_pattern(&table.location) {
             return Err(ConnectorError::NotAFolder(table.location.to_string()).into());
         }
-        if is_one_file && compression_of(&table.location).is_compressed() {
-            return Err(ConnectorError::CompressedText(table.location.to_string()).into());
+        if is_one_file {
+            // Readers go by the name.
+            let (given, named) = (table.compression, compression_of(&table.location));
+            if given.is_compressed() && given != named {
+                let remedy = format!("nothing, and end the path in {}", given.get_ext());
+                return Err(
+                    ConnectorError::invalid(COMPRESSION, given.get_variant(), remedy).into(),
+                );
+            }
+            if named.is_compressed() && matches!(table.format, Format::Binary(..)) {
+                return Err(ConnectorError::CompressedBinary(table.location.to_string()).into());
+            }
+            table.compression = named;
         }
         let file_schema = Arc::new(Schema::new(table.arrow_file_fields()));
         Ok(Self {
@@ -144,9 +157,10 @@ impl FileSink {
         written: &mut Vec<(Location, Location)>,
     ) -> Result<FileWriter> {
         let name = format!(
-            "part-{}.{}",
+            "part-{}.{}{}",
             self.table.environment.new_uuid(),
-            self.table.format.extension()
+            self.table.format.extension(),
+            self.table.compression.get_ext()
         );
         let location = match self.is_one_file {
             true => self.table.location.clone(),
@@ -160,9 +174,14 @@ impl FileSink {
                 FileWriter::Binary(PlainWriter::new(&hidden, &fields, options)?)
             }
             Format::Text(_, format) => {
+                let compressor = Compressor::new(*self.table.compression.get_variant());
+                let mut compressor = compressor.map_err(ConnectorError::Compress)?;
+                let header = compressor.compress(&format.header(&self.file_schema)?);
                 let mut upload = Upload::new(&hidden)?;
-                upload.put(format.header(&self.file_schema)?.into()).await?;
-                FileWriter::Text(format.clone(), upload)
+                upload
+                    .put(header.map_err(ConnectorError::Compress)?.into())
+                    .await?;
+                FileWriter::Text(format.clone(), compressor, upload)
             }
         })
     }
@@ -283,28 +302,36 @@ impl Destination for FileSink {
 }
 
 enum FileWriter {
-    Text(Arc<TextFormat>, Upload),
+    Text(Arc<TextFormat>, Compressor, Upload),
     Binary(PlainWriter),
 }
 
 impl FileWriter {
     async fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         match self {
-            Self::Text(format, upload) => Ok(upload.put(format.write(batch)?.into()).await?),
+            Self::Text(format, compressor, upload) => {
+                let bytes = compressor.compress(&format.write(batch)?);
+                Ok(upload
+                    .put(bytes.map_err(ConnectorError::Compress)?.into())
+                    .await?)
+            }
             Self::Binary(writer) => Ok(writer.write(batch).await?),
         }
     }
 
     fn memory_size(&self) -> usize {
         match self {
-            Self::Text(_, upload) => upload.memory_size(),
+            Self::Text(_, compressor, upload) => compressor.memory_size + upload.memory_size(),
             Self::Binary(writer) => writer.memory_size(),
         }
     }
 
     async fn finish(self) -> Result<()> {
         match self {
-            Self::Text(_, upload) => Ok(upload.finish().await.map(drop)?),
+            Self::Text(_, compressor, mut upload) => {
+                upload.put(compressor.finish().into()).await?;
+                Ok(upload.finish().await.map(drop)?)
+            }
             Self::Binary(writer) => Ok(writer.finish().await?),
         }
     }
