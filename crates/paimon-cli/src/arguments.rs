@@ -71,6 +71,8 @@ pub enum Role {
     SltEngine,
     /// Apply change events from files or standard input to a table or a database
     Ingest(Box<crate::ingest::IngestArguments>),
+    /// Compact, cluster, expire and clean the tables that need it
+    Maintain(crate::maintain::Maintain),
     /// Print the script that lets a shell complete these arguments
     Completions { shell: clap_complete::Shell },
 }

@@ -35,6 +35,8 @@ pub enum Failure {
     CutShort,
     #[error("the user asked to leave")]
     Quit,
+    #[error("{failures} of the tasks above failed")]
+    Upkeep { failures: usize },
     #[error("cancelled")]
     Cancelled,
     #[error("stopped while committing; the table's $snapshots shows whether the commit was made")]

@@ -7,6 +7,7 @@ mod failure;
 mod help;
 pub mod ingest;
 mod interrupts;
+mod maintain;
 mod output;
 mod progress;
 mod runner;
@@ -72,6 +73,7 @@ async fn run_role(arguments: Arguments, interrupts: Interrupts) -> Result<(), Fa
     match arguments.role {
         Some(Role::SltEngine) => runner.interrupts.guard(slt::serve(&runner.session)).await?,
         Some(Role::Ingest(ingest)) => ingest.run(&runner.session, &runner.interrupts).await,
+        Some(Role::Maintain(maintain)) => maintain.run(&runner).await,
         _ if !arguments.scripts.is_empty() => Ok(()),
         _ if std::io::stdin().is_terminal() => shell::run(runner, &arguments.warehouse).await,
         _ => script::run(&runner, &Source::Stdin).await,

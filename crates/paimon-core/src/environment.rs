@@ -17,6 +17,7 @@ use uuid::Uuid;
 
 use crate::Result;
 use crate::memory::{FixedBudget, MemoryBudget};
+use crate::metrics::Registry;
 use crate::storage::{ExpiringOptions, Kind, Location, Stores};
 
 const CACHE_BYTES: u64 = 256 << 20;
@@ -30,6 +31,7 @@ pub struct Environment {
     stores: Stores,
     clock: Clock,
     memory: Arc<dyn MemoryBudget>,
+    metrics: Arc<Registry>,
     random: Arc<Mutex<StdRng>>,
     cache: Arc<Cache<String, Cached, BySize>>,
     publications: Arc<AtomicU64>,
@@ -53,6 +55,7 @@ impl Default for Environment {
             stores: Stores::local(),
             clock: Arc::new(|| chrono::Utc::now().timestamp_millis()),
             memory: Arc::new(FixedBudget(usize::MAX)),
+            metrics: Arc::default(),
             random: Mutex::new(StdRng::from_os_rng()).into(),
             cache: Cache::with_weighter(64, CACHE_BYTES, BySize).into(),
             publications: Arc::default(),
@@ -110,6 +113,10 @@ impl Environment {
     /// Resolves a URI or a local path.
     pub fn locate(&self, uri: &str) -> Result<Location> {
         self.stores.locate(uri)
+    }
+
+    pub fn metrics(&self) -> &Registry {
+        &self.metrics
     }
 
     pub fn now_millis(&self) -> i64 {

@@ -26,6 +26,8 @@ pub mod merge;
 
 pub mod metadata;
 
+pub mod metrics;
+
 pub mod near;
 
 pub mod predicate;
@@ -43,6 +45,8 @@ pub mod system;
 mod table;
 
 mod tasks;
+
+pub mod upkeep;
 
 pub mod write;
 

@@ -44,5 +44,7 @@ pub use catalog::PaimonCatalog;
 pub use datafusion;
 pub use datafusion::arrow;
 pub use error::{Error, Result};
-pub use session::{Outcome, Progress, Session, SessionBuilder};
+pub use session::{
+    Histogram, Metric, MetricValue, Metrics, Outcome, Progress, Session, SessionBuilder,
+};
 pub use streaming::{Changes, Follower, Position, RowKind, StreamWriter};

@@ -13,6 +13,8 @@ mod options_page;
 mod pruning;
 mod pushdown;
 mod session;
+mod spans;
+mod streaming;
 mod upkeep;
 mod writing;
 
@@ -34,6 +36,8 @@ fn main() -> sql_tests::Result<ExitCode> {
         pruning::trials(),
         pushdown::trials(),
         model::trials()?,
+        spans::trials(),
+        streaming::trials()?,
         upkeep::trials(),
         writing::trials(),
         documentation::trials()?,

@@ -42,7 +42,7 @@ impl Format {
 #[command(next_help_heading = "Output")]
 pub struct Layout {
     /// How rows are printed
-    #[arg(long, value_enum, default_value_t = Format::Table)]
+    #[arg(long, global = true, value_enum, default_value_t = Format::Table)]
     pub format: Format,
 
     /// On a terminal, show only the first and last rows of a longer table; 0 shows all

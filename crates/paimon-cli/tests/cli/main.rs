@@ -12,6 +12,7 @@ mod print;
 mod races;
 mod scripts;
 mod slt_engine;
+mod streaming;
 mod usage;
 
 use std::io::Write;

@@ -36,6 +36,10 @@ impl Backoff {
         })
     }
 
+    pub fn failures(&self) -> u32 {
+        self.attempts
+    }
+
     /// Call it after a failed try. Fails once the table's options allow no further one.
     pub async fn wait(&mut self) -> Result<()> {
         self.attempts += 1;

@@ -22,11 +22,14 @@ mod stamp;
 mod step;
 mod stream;
 #[cfg(test)]
+mod stream_tests;
+#[cfg(test)]
 mod tests;
 mod writable;
 
 use paimon_format::options::{COMMIT_FORCE_CREATE_SNAPSHOT, COMMIT_USER_PREFIX};
 use paimon_format::{CommitKind, SchemaId, Snapshot, TableStatistics};
+use tokio::time::Instant;
 
 pub use backoff::Backoff;
 pub use changes::{BucketChange, FileChanges, discard};
@@ -197,11 +200,12 @@ impl Commit {
     }
 
     /// `earlier` is the step of this commit that is published already.
+    #[tracing::instrument(name = "commit", level = "debug", skip_all, fields(table = %self.table.name()))]
     async fn publish_step(&self, step: &Step<'_>, earlier: Option<&Step<'_>>) -> Result<Snapshot> {
         let table = &self.table;
         check_writable(table)?;
         table.publisher().check(table).await?;
-        let mut backoff = Backoff::new(table)?;
+        let (mut backoff, started) = (Backoff::new(table)?, Instant::now());
         loop {
             let latest = table.snapshots().latest().await?;
             let latest = latest.as_ref();
@@ -233,6 +237,8 @@ impl Commit {
                 if latest.is_none() {
                     table.snapshots().hint_earliest(draft.snapshot.id).await;
                 }
+                let measured = step.measured(earlier, &draft.snapshot, backoff.failures() + 1);
+                measured.record(table, started.elapsed());
                 return Ok(draft.snapshot);
             }
             draft.discard().await;

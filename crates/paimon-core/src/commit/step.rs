@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use paimon_format::{
     BinaryRow, BucketId, CommitKind, DELETION_VECTORS_INDEX, DataFileMeta, FileKind, ManifestEntry,
+    Snapshot,
 };
 
 use super::partitions::Partitions;
 use super::{BucketChange, CommitError, FileChanges};
+use crate::metrics::CommitStep;
 use crate::predicate::Predicate;
 use crate::{Result, Table};
 
@@ -96,6 +98,32 @@ impl<'a> Step<'a> {
 
     pub fn is_empty(&self) -> bool {
         self.buckets.is_empty() && self.emptied.is_none()
+    }
+
+    /// `earlier` is the step of the same commit that was published before.
+    pub fn measured<'s>(
+        &'s self,
+        earlier: Option<&'s Step<'_>>,
+        snapshot: &'s Snapshot,
+        attempts: u32,
+    ) -> CommitStep<'s> {
+        let files = || self.buckets.iter().map(|step| step.files);
+        let mut buckets = Vec::from_iter(self.buckets.iter().map(|step| step.id));
+        buckets.extend(
+            earlier
+                .into_iter()
+                .flat_map(|it| &it.buckets)
+                .map(|step| step.id),
+        );
+        CommitStep {
+            snapshot,
+            is_second: earlier.is_some(),
+            attempts,
+            buckets,
+            added: files().flat_map(|it| &it.added).collect(),
+            removed: files().flat_map(|it| &it.removed).collect(),
+            changelog: files().flat_map(|it| &it.changelog).collect(),
+        }
     }
 
     /// The partitions of the changed buckets.

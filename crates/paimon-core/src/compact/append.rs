@@ -61,7 +61,7 @@ pub(super) async fn replace(
 }
 
 /// The sets of files to rewrite together, each in the order of its rows.
-fn groups(bucket: &Bucket, effort: Effort) -> Result<Vec<Files>> {
+pub(super) fn groups(bucket: &Bucket, effort: Effort) -> Result<Vec<Files>> {
     let options = bucket.table.options();
     let unaware = bucket.table.schema().bucket_mode()? == BucketMode::Unaware;
     let (min_files, tolerated_share) = match effort {

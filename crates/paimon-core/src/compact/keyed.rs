@@ -35,17 +35,7 @@ pub(super) async fn compact(bucket: &mut Bucket, effort: Effort) -> Result<()> {
     let table = bucket.table.clone();
     let options = table.options();
     let levels = Levels::new(options, &bucket.files)?;
-    // Every statement is a batch job, and Java ends each of those with a full compaction.
-    let always_full = options.read(&CHANGELOG_PRODUCER)? == ChangelogProducer::FullCompaction
-        || options
-            .read(&FULL_COMPACTION_DELTA_COMMITS)?
-            .is_some_and(|commits| commits > 0);
-    let lifts = needs_lookup(options)? || options.read(&COMPACTION_FORCE_UP_LEVEL_0)?;
-    let pick = match effort == Effort::Full || always_full {
-        true => Some(levels.all()),
-        false => levels.pick(options, table.environment().now_millis(), lifts)?,
-    };
-    let Some(mut pick) = pick else {
+    let Some(mut pick) = pick(bucket, &levels, effort)? else {
         return Ok(());
     };
     // Such a delete may only be merged together with all that it removes. A lookup sees to that.
@@ -72,6 +62,28 @@ pub(super) async fn compact(bucket: &mut Bucket, effort: Effort) -> Result<()> {
     }
     .run(files)
     .await
+}
+
+fn pick(bucket: &Bucket, levels: &Levels, effort: Effort) -> Result<Option<Pick>> {
+    let options = bucket.table.options();
+    // Every statement is a batch job, and Java ends each of those with a full compaction.
+    let always_full = options.read(&CHANGELOG_PRODUCER)? == ChangelogProducer::FullCompaction
+        || options
+            .read(&FULL_COMPACTION_DELTA_COMMITS)?
+            .is_some_and(|commits| commits > 0);
+    let lifts = needs_lookup(options)? || options.read(&COMPACTION_FORCE_UP_LEVEL_0)?;
+    Ok(match effort == Effort::Full || always_full {
+        true => Some(levels.all()),
+        false => levels.pick(options, bucket.table.environment().now_millis(), lifts)?,
+    })
+}
+
+/// How many files the options ask to have compacted.
+pub(super) fn due(bucket: &Bucket) -> Result<usize> {
+    let levels = Levels::new(bucket.table.options(), &bucket.files)?;
+    let is_settled = bucket.files.iter().all(|file| file.level == levels.top);
+    let pick = pick(bucket, &levels, Effort::AsNeeded)?.filter(|_| !is_settled);
+    Ok(pick.map_or(0, |it| it.files.len()))
 }
 
 impl Compaction<'_> {

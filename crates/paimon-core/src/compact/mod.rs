@@ -12,6 +12,7 @@ mod bucket;
 mod changelog;
 mod cluster;
 mod curve;
+mod due;
 mod error;
 mod expiry;
 mod keyed;
@@ -20,15 +21,18 @@ mod order;
 mod rewrite;
 mod table;
 mod universal;
+mod work;
 
 use std::sync::Arc;
 
 pub(crate) use bucket::Bucket;
 pub(crate) use cluster::write_order;
+pub use due::due_files;
 pub use error::CompactError;
 pub use order::{RowOrder, Sorter};
 use paimon_format::{BucketId, DataFileMeta, IndexFileMeta, TableSchema};
 pub use table::TableCompaction;
+use work::Work;
 
 use crate::commit::FileChanges;
 use crate::{Result, Table};
@@ -49,16 +53,8 @@ pub async fn compact_bucket(
     indexes: &[IndexFileMeta],
     effort: Effort,
 ) -> Result<FileChanges> {
-    let mut bucket = Bucket::new(table, bucket, files, indexes);
-    let done = compact_by_kind(&mut bucket, effort).await;
-    bucket.finish(done).await
-}
-
-async fn compact_by_kind(bucket: &mut Bucket, effort: Effort) -> Result<()> {
-    match bucket.table.schema().has_primary_key() {
-        true => keyed::compact(bucket, effort).await,
-        false => append::compact(bucket, effort).await,
-    }
+    let bucket = Bucket::new(table, bucket, files, indexes);
+    Work::Compact(effort).run(bucket).await
 }
 
 /// Checks the options of record-level expiry and of clustering.

@@ -11,8 +11,7 @@ use paimon_format::options::{
 use paimon_format::{BinaryRow, BucketId, BucketMode, ManifestEntry, POSTPONE_BUCKET, Snapshot};
 
 use super::bucket::Bucket;
-use super::universal::Pick;
-use super::{CompactError, Effort, RowOrder, Sorter, cluster, compact_by_kind};
+use super::{CompactError, Effort, RowOrder, Sorter, Work, cluster};
 use crate::commit::{
     Backoff, BucketChange, Commit, CommitError, Conflict, check_writable, discard,
 };
@@ -33,13 +32,6 @@ pub struct TableCompaction {
     pub effort: Option<Effort>,
     /// Sorts all rows of each partition of an append table.
     pub order: Option<RowOrder>,
-}
-
-#[derive(Clone)]
-enum Work {
-    Compact(Effort),
-    Cluster(Effort, RowOrder),
-    Sort(RowOrder),
 }
 
 impl TableCompaction {
@@ -63,7 +55,7 @@ impl TableCompaction {
         sorter: &Sorter,
         changes: &mut Vec<BucketChange>,
     ) -> Result<Option<Snapshot>> {
-        let work = self.work(table)?;
+        let work = self.work(table, sorter)?;
         let mut base = table.snapshots().latest().await?;
         let mut backoff = Backoff::new(table)?;
         // After a lost race, only the buckets that others changed are compacted again.
@@ -74,7 +66,7 @@ impl TableCompaction {
                 lost.as_ref()
                     .is_none_or(|lost| lost.contains(&entry.bucket))
             });
-            let (done, failures): (Vec<_>, Vec<_>) = compact(table, snapshot, chosen, sorter)
+            let (done, failures): (Vec<_>, Vec<_>) = compact(table, snapshot, chosen)
                 .await?
                 .into_iter()
                 .partition_result();
@@ -103,14 +95,14 @@ impl TableCompaction {
         Ok(None)
     }
 
-    fn work(&self, table: &Table) -> Result<Work> {
+    fn work(&self, table: &Table, sorter: &Sorter) -> Result<Work> {
         Ok(
             match (
                 &self.order,
                 cluster::incremental_order(table.schema(), table.options())?,
             ) {
                 (Some(order), _) if table.schema().bucket_mode()? == BucketMode::Unaware => {
-                    Work::Sort(order.clone())
+                    Work::Sort(order.clone(), sorter.clone())
                 }
                 (Some(_), _) => {
                     return Err(CompactError::FixedOrder {
@@ -118,9 +110,11 @@ impl TableCompaction {
                     }
                     .into());
                 }
-                (None, Some(order)) => {
-                    Work::Cluster(self.effort.unwrap_or(Effort::AsNeeded), order)
-                }
+                (None, Some(order)) => Work::Cluster(
+                    self.effort.unwrap_or(Effort::AsNeeded),
+                    order,
+                    sorter.clone(),
+                ),
                 (None, None) => Work::Compact(self.effort.unwrap_or(Effort::Full)),
             },
         )
@@ -151,15 +145,16 @@ impl TableCompaction {
             },
         );
         let mut chosen = Vec::new();
-        if let Work::Cluster(_, order) = work
+        if let Work::Cluster(_, order, sorter) = work
             && !self.partitions.is_true()
         {
             let history = history_files(table, snapshot, &files).await?;
-            chosen.extend(
-                history
-                    .into_iter()
-                    .map(|entry| (entry, Work::Cluster(Effort::Full, order.clone()))),
-            );
+            chosen.extend(history.into_iter().map(|entry| {
+                (
+                    entry,
+                    Work::Cluster(Effort::Full, order.clone(), sorter.clone()),
+                )
+            }));
         }
         chosen.extend(files.into_iter().map(|entry| (entry, work.clone())));
         Ok(chosen)
@@ -223,7 +218,6 @@ async fn compact(
     table: &Table,
     snapshot: &Snapshot,
     chosen: Vec<(ManifestEntry, Work)>,
-    sorter: &Sorter,
 ) -> Result<Vec<Result<BucketChange>>> {
     let indexes = table.manifests().index_entries(snapshot).await?;
     let indexes: HashMap<_, _> = indexes
@@ -240,16 +234,14 @@ async fn compact(
     }
     let mut jobs = Vec::new();
     for (id, (files, total_buckets, work)) in buckets {
-        let mut bucket = Bucket::new(
+        let bucket = Bucket::new(
             table,
             &id,
             files,
             indexes.get(&id).map_or(&[], Vec::as_slice),
         );
-        let sorter = sorter.clone();
         jobs.push(async move {
-            let done = work.apply(&mut bucket, &sorter).await;
-            let changes = bucket.finish(done).await;
+            let changes = work.run(bucket).await;
             Ok(changes.map(|compact| BucketChange {
                 bucket: id,
                 total_buckets,
@@ -259,28 +251,4 @@ async fn compact(
         });
     }
     in_parallel(jobs).await
-}
-
-impl Work {
-    async fn apply(&self, bucket: &mut Bucket, sorter: &Sorter) -> Result<()> {
-        match self {
-            Self::Compact(effort) => compact_by_kind(bucket, *effort).await,
-            Self::Sort(order) => {
-                cluster::sort(
-                    bucket,
-                    Pick {
-                        files: bucket.files.clone(),
-                        level: 0,
-                    },
-                    order,
-                    sorter,
-                )
-                .await
-            }
-            Self::Cluster(effort, order) => match cluster::pick(bucket, *effort).await? {
-                Some(pick) => cluster::sort(bucket, pick, order, sorter).await,
-                None => Ok(()),
-            },
-        }
-    }
 }

@@ -118,17 +118,49 @@ pub async fn expire_snapshots(table: &Table, retention: Retention) -> Result<usi
     expire_snapshots_up_to(table, latest.unwrap_or(0), retention).await
 }
 
-async fn expire_snapshots_up_to(table: &Table, latest: i64, retention: Retention) -> Result<usize> {
+/// How many snapshots the table's options would let go, in however many steps.
+pub(crate) async fn due_snapshots(table: &Table) -> Result<usize> {
+    let retention = Retention {
+        limit: u32::MAX,
+        ..Retention::of_snapshots(table)?
+    };
+    let latest = table.snapshots().latest_id().await?.unwrap_or(0);
+    let versions = expiring(table, latest, retention).await?;
+    Ok(versions.len().saturating_sub(1))
+}
+
+/// Expires those, and the changelogs that are due. Later commits wait for the next call.
+pub(crate) async fn expire_due_snapshots(table: &Table) -> Result<usize> {
+    let latest = table.snapshots().latest_id().await?.unwrap_or(0);
+    let (retention, mut total) = (Retention::of_snapshots(table)?, 0);
+    while let count @ 1.. = expire_snapshots_up_to(table, latest, retention).await? {
+        total += count;
+    }
+    if keeps_changelogs(table)? {
+        let retention = Retention::of_changelogs(table)?;
+        while expire_changelogs(table, retention).await? == retention.limit.max(1) as usize {}
+    }
+    Ok(total)
+}
+
+/// The snapshots to expire, followed by the first to keep.
+async fn expiring(table: &Table, latest: i64, retention: Retention) -> Result<Vec<Snapshot>> {
     retention.check("snapshots")?;
-    let (snapshots, changelogs) = (table.snapshots(), table.changelogs());
+    let snapshots = table.snapshots();
     let mut versions = retention.choose(&snapshots, latest, i64::MAX, true).await?;
-    let keeps_changelogs = keeps_changelogs(table)?;
     if versions.len() > 1
-        && !(keeps_changelogs && table.options().read(&CONSUMER_CHANGELOG_ONLY)?)
+        && !(keeps_changelogs(table)? && table.options().read(&CONSUMER_CHANGELOG_ONLY)?)
     {
         let unread = first_unread(table).await?;
         versions.retain(|snapshot| snapshot.id <= unread);
     }
+    Ok(versions)
+}
+
+async fn expire_snapshots_up_to(table: &Table, latest: i64, retention: Retention) -> Result<usize> {
+    let (snapshots, changelogs) = (table.snapshots(), table.changelogs());
+    let versions = expiring(table, latest, retention).await?;
+    let keeps_changelogs = keeps_changelogs(table)?;
     let Some((first_kept, expired @ [_, ..])) = versions.split_last() else {
         return Ok(0);
     };

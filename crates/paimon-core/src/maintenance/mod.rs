@@ -33,9 +33,11 @@ pub use automatic_tags::create_due_tags;
 pub use branches::{create_branch, delete_branches, fast_forward, rename_branch};
 pub use error::MaintenanceError;
 pub use expiry::{Retention, delete_changelogs, expire_changelogs, expire_snapshots};
+pub(crate) use expiry::{due_snapshots, expire_due_snapshots};
 pub use file_indexes::rewrite_file_indexes;
 pub use orphans::{ORPHAN_AGE, find_orphans};
 pub use partitions::expire_partitions;
+pub(crate) use partitions::{due_partitions, expire_due_partitions};
 pub use rollback::{purge, rollback};
 pub use tags::{create_tag, delete_tag, expire_tags, find_version, rename_tag, replace_tag};
 pub use verify::{Verdict, verify};
@@ -53,14 +55,28 @@ pub async fn after_commit(table: &Table, snapshot: &Snapshot) -> Vec<Error> {
     if matches!(table.options().read(&WRITE_ONLY), Ok(false)) {
         // Tags come first, so that they find the snapshots that are about to expire.
         results.push(automatic_tags::create_periodic_tags(table, snapshot).await);
-        if matches!(table.options().read(&TAG_TIME_EXPIRE_ENABLED), Ok(true)) {
-            results.push(expire_tags(table, None).await.map(drop));
-        }
+        results.push(expire_tags_by_options(table).await);
         results.push(partitions::expire_if_due(table, snapshot).await);
         results.push(expiry::expire_by_options(table, snapshot).await);
     }
     let errors = results.into_iter().filter_map(Result::err);
     errors.filter(|error| !error.is_conflict()).collect()
+}
+
+/// The part of [`after_commit`] that concerns tags and consumers, whatever `write-only` says.
+pub(crate) async fn keep_tags_and_consumers(table: &Table) -> Result<()> {
+    expire_consumers(table).await?;
+    if let Some(latest) = table.snapshots().latest().await? {
+        automatic_tags::create_periodic_tags(table, &latest).await?;
+    }
+    expire_tags_by_options(table).await
+}
+
+async fn expire_tags_by_options(table: &Table) -> Result<()> {
+    if table.options().read(&TAG_TIME_EXPIRE_ENABLED)? {
+        expire_tags(table, None).await?;
+    }
+    Ok(())
 }
 
 async fn expire_consumers(table: &Table) -> Result<()> {

@@ -24,7 +24,7 @@ use crate::{Result, Table};
 /// Looks for expired partitions at the first commit of each check interval.
 pub(super) async fn expire_if_due(table: &Table, snapshot: &Snapshot) -> Result<()> {
     let options = table.options();
-    if !options.is_set(&PARTITION_EXPIRATION_TIME) || table.schema().partition_keys.is_empty() {
+    if !has_expiry(table) {
         return Ok(());
     }
     let interval = millis(options.read(&PARTITION_EXPIRATION_CHECK_INTERVAL)?);
@@ -39,13 +39,41 @@ pub(super) async fn expire_if_due(table: &Table, snapshot: &Snapshot) -> Result<
             return Ok(());
         }
     }
-    let zone = read_zone(table, &SINK_PROCESS_TIME_ZONE)?;
-    expire_partitions(table, zone).await.map(drop)
+    expire_due_partitions(table).await.map(drop)
 }
 
-/// Drops the expired partitions and returns them, as `dt=2024-01-01, hr=5`. Times in their values
-/// are taken to be in `zone`; a partition whose values spell no time never expires.
-pub async fn expire_partitions(table: &Table, zone: Zone) -> Result<Vec<String>> {
+fn has_expiry(table: &Table) -> bool {
+    table.options().is_set(&PARTITION_EXPIRATION_TIME) && !table.schema().partition_keys.is_empty()
+}
+
+/// Drops the partitions that the table's options call old, and counts them.
+pub(crate) async fn expire_due_partitions(table: &Table) -> Result<usize> {
+    if !has_expiry(table) {
+        return Ok(0);
+    }
+    let zone = read_zone(table, &SINK_PROCESS_TIME_ZONE)?;
+    Ok(expire_partitions(table, zone).await?.len())
+}
+
+/// Only counts them.
+pub(crate) async fn due_partitions(table: &Table) -> Result<usize> {
+    if !has_expiry(table) {
+        return Ok(0);
+    }
+    let zone = read_zone(table, &SINK_PROCESS_TIME_ZONE)?;
+    Ok(find_expired(table, zone).await?.1.len())
+}
+
+fn is_by_values(table: &Table) -> Result<bool> {
+    let strategy = table.options().read(&PARTITION_EXPIRATION_STRATEGY)?;
+    Ok(strategy == PartitionExpirationStrategy::ValuesTime)
+}
+
+/// A partition's values as text, and as a row.
+type Expired = (Vec<Option<String>>, BinaryRow);
+
+/// The latest snapshot, and its expired partitions.
+async fn find_expired(table: &Table, zone: Zone) -> Result<(Option<Snapshot>, Vec<Expired>)> {
     let (options, fields) = (table.options(), table.schema().partition_fields());
     let name = table.name().clone();
     if fields.is_empty() {
@@ -55,7 +83,7 @@ pub async fn expire_partitions(table: &Table, zone: Zone) -> Result<Vec<String>>
     let age = age.ok_or(MaintenanceError::NoExpirationTime { table: name })?;
     let cutoff = millis_ago(table, age);
     let Some(snapshot) = table.snapshots().latest().await? else {
-        return Ok(Vec::new());
+        return Ok((None, Vec::new()));
     };
     let mut updated = BTreeMap::<BinaryRow, i64>::new();
     for entry in live_files(table, &snapshot, &Predicate::TRUE).await? {
@@ -63,8 +91,7 @@ pub async fn expire_partitions(table: &Table, zone: Zone) -> Result<Vec<String>>
         let newest = updated.entry(entry.bucket.partition).or_insert(created);
         *newest = created.max(*newest);
     }
-    let by_values =
-        options.read(&PARTITION_EXPIRATION_STRATEGY)? == PartitionExpirationStrategy::ValuesTime;
+    let by_values = is_by_values(table)?;
     let (time, mut expired) = (ValuesTime::new(table)?, Vec::new());
     for (partition, updated) in updated {
         let texts = table.partition_texts(&partition)?;
@@ -78,10 +105,17 @@ pub async fn expire_partitions(table: &Table, zone: Zone) -> Result<Vec<String>>
     }
     expired.sort();
     expired.truncate(options.read(&PARTITION_EXPIRATION_MAX_NUM)? as usize);
+    Ok((Some(snapshot), expired))
+}
 
+/// Drops the expired partitions and returns them, as `dt=2024-01-01, hr=5`. Times in their values
+/// are taken to be in `zone`; a partition whose values spell no time never expires.
+pub async fn expire_partitions(table: &Table, zone: Zone) -> Result<Vec<String>> {
+    let (snapshot, expired) = find_expired(table, zone).await?;
+    let fields = table.schema().partition_fields();
     let (texts, partitions): (Vec<_>, Vec<_>) = expired.into_iter().unzip();
-    let mut commit = Commit::new(table, Some(snapshot));
-    if !by_values {
+    let mut commit = Commit::new(table, snapshot);
+    if !is_by_values(table)? {
         // A partition that has just been written to is not idle after all.
         let values: Vec<_> = partitions
             .iter()

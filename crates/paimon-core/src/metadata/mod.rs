@@ -46,6 +46,22 @@ impl Table {
         Schemas::cached(&self.branch_location(), self.schema_cache().clone())
     }
 
+    /// The table with its latest schema, for work that goes on long after it was opened. With an
+    /// older one, a compaction would drop the columns that have been added since.
+    pub(crate) async fn as_it_is_now(&self) -> Result<Self> {
+        let (ours, schemas) = (self.schema(), Schemas::new(&self.branch_location()));
+        let Some(&latest) = schemas.ids().await?.last().filter(|id| **id > ours.id) else {
+            return Ok(self.clone());
+        };
+        // Another table of the same name is for the commit to refuse.
+        Ok(
+            match schemas.get(ours.id).await?.time_millis == ours.time_millis {
+                true => self.with_schema(schemas.get(latest).await?),
+                false => self.clone(),
+            },
+        )
+    }
+
     pub fn manifests(&self) -> Manifests<'_> {
         Manifests::new(self)
     }

@@ -10,7 +10,7 @@ use arrow::array::{AsArray, BooleanArray, RecordBatch};
 use arrow::compute::filter_record_batch;
 use arrow::datatypes::Int8Type;
 pub(crate) use difference::changelog_between;
-use futures::StreamExt;
+use futures::{StreamExt, stream};
 pub use layout::Layout;
 use paimon_format::{Field, RowKind};
 use records::Records;
@@ -65,7 +65,9 @@ pub fn read_split(table: &Table, split: &Split, request: ReadRequest) -> Result<
     if drops_retractions {
         batches = batches.map(|batch| without_retractions(&batch?)).boxed();
     }
-    Ok(layout.present(split, fields, batches))
+    let mut batches = layout.present(split, fields, batches);
+    let span = tracing::debug_span!("read", table = %table.name());
+    Ok(stream::poll_fn(move |cx| span.in_scope(|| batches.poll_next_unpin(cx))).boxed())
 }
 
 /// The `_VALUE_KIND` codes of records, which always come last.

@@ -9,11 +9,13 @@ use std::sync::Arc;
 use itertools::Itertools;
 use paimon_format::options::*;
 use paimon_format::{BucketMode, DataFileMeta, POSTPONE_BUCKET, Snapshot};
+use tokio::time::Instant;
 
 use super::file_stats::FileMatcher;
 use super::state::{Buckets, State};
 use super::{Content, FileStats, KeyRange, PlanCounts, ScanError, Split, SplitFile, Version};
 use crate::merge::{sections, top_level};
+use crate::metrics::ScanStats;
 use crate::predicate::Predicate;
 use crate::{Result, Table};
 
@@ -45,7 +47,9 @@ pub struct Plan {
 }
 
 impl Scan {
+    #[tracing::instrument(level = "debug", skip_all, fields(table = %self.table.name()))]
     pub async fn plan(&self, predicate: &Predicate) -> Result<Plan> {
+        let started = Instant::now();
         let mut counts = PlanCounts::default();
         let table = &self.table;
         let mut before = None;
@@ -96,6 +100,13 @@ impl Scan {
         };
         counts.files.read = splits.iter().flat_map(Split::files).count();
         counts.files.skipped = listed - counts.files.read;
+        let scanned = ScanStats {
+            snapshot_id: self.version.snapshot().map_or(0, |it| it.id),
+            manifests: counts.manifests.read,
+            files_skipped: counts.files.skipped,
+            files_read: counts.files.read,
+        };
+        scanned.record(table, started.elapsed());
         Ok(Plan {
             stats,
             splits,

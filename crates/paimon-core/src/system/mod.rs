@@ -7,6 +7,7 @@ mod definition;
 mod files;
 mod global;
 mod history;
+mod metrics;
 mod text;
 
 use std::sync::Arc;
@@ -29,6 +30,7 @@ pub const OF_TABLE: &[Listing<Table>] = &[
     history::CONSUMERS,
     files::FILES,
     files::MANIFESTS,
+    metrics::OF_ONE,
     definition::OPTIONS,
     files::PARTITIONS,
     definition::SCHEMAS,
@@ -42,6 +44,7 @@ pub const OF_TABLE: &[Listing<Table>] = &[
 pub const OF_CATALOG: &[Listing<Arc<dyn Catalog>>] = &[
     global::ALL_TABLE_OPTIONS,
     global::CATALOG_OPTIONS,
+    metrics::OF_ALL,
     global::PARTITIONS,
     global::TABLES,
 ];

@@ -43,6 +43,7 @@ enum Rows {
 }
 
 impl Flush {
+    #[tracing::instrument(name = "flush", level = "debug", skip_all, fields(table = %self.write.table.name()))]
     pub async fn run(self) -> Result<FileChanges> {
         match self.write.table.schema().has_primary_key() {
             true => self.key_values().await,

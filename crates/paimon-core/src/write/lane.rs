@@ -17,6 +17,7 @@ use super::flush::read_parts;
 use super::routing::RowNumbers;
 use crate::data_file::{FileRole, RollingWriter};
 use crate::memory::Reservation;
+use crate::metrics::BufferMeter;
 use crate::spill::{SpillFile, Spilled};
 use crate::{BatchStream, Result};
 
@@ -30,6 +31,7 @@ const MANY_SPILLS: usize = 4;
 pub struct Lane {
     write: Arc<TableWrite>,
     memory: Reservation,
+    meter: BufferMeter,
     buffer: Buffer,
     buffered: HashMap<BucketId, Vec<RowAddress>>,
     streams: BTreeMap<BucketId, RollingWriter>,
@@ -54,12 +56,13 @@ pub(super) struct Collected {
     pub buckets: BTreeMap<BucketId, Arc<Vec<Part>>>,
     /// By the name of the data file.
     pub deletions: HashMap<String, DeletionVector>,
-    _memory: Vec<Reservation>,
+    _memory: Vec<(Reservation, BufferMeter)>,
 }
 
 impl Lane {
     pub(super) fn new(write: Arc<TableWrite>, memory: Reservation) -> Self {
         Self {
+            meter: BufferMeter::new(&write.table, memory.limit()),
             write,
             memory,
             buffer: Buffer::default(),
@@ -146,9 +149,11 @@ impl Lane {
     async fn make_room(&mut self) -> Result<()> {
         let buffered = self.buffer.memory_size();
         let streamed: usize = self.streams.values().map(RollingWriter::memory_size).sum();
+        self.meter.hold(buffered + streamed);
         if self.memory.resize(buffered + streamed) {
             return Ok(());
         }
+        self.meter.preempt();
         match self.streams.values_mut().max_by_key(|it| it.memory_size()) {
             Some(largest) if streamed > buffered => largest.flush().await,
             _ => self.spill(),
@@ -161,6 +166,7 @@ impl Lane {
             None => self.spill.insert(SpillFile::create()?),
         };
         let buffer = mem::take(&mut self.buffer);
+        self.meter.release(buffer.memory_size());
         self.spills += 1;
         for (bucket, mut rows) in mem::take(&mut self.buffered) {
             if let Some(key) = &self.write.sort_key {
@@ -225,7 +231,7 @@ impl Collected {
             for (file, deleted) in mem::take(&mut lane.deletions) {
                 *deletions.entry(file).or_default() |= deleted;
             }
-            memory.push(lane.memory.take());
+            memory.push((lane.memory.take(), lane.meter.take()));
         }
         let buckets = buckets.into_iter().map(|(id, parts)| (id, Arc::new(parts)));
         Ok(Self {

@@ -16,7 +16,6 @@ use super::{
 use crate::commit::{Commit, Overwrite, Stamp, last_commit};
 use crate::data_file::evolve_rows;
 use crate::maintenance::after_commit;
-use crate::metadata::Schemas;
 use crate::predicate::Predicate;
 use crate::{Result, Table};
 
@@ -155,7 +154,7 @@ impl StreamWriter {
             return Ok(StreamCommit::default());
         };
         self.drop_pending().await;
-        let table = as_it_is_now(&self.request.table).await?;
+        let table = self.request.table.as_it_is_now().await?;
         let commit = Commit::new(&table, None).stamped(stamp.clone());
         let commit = commit.overwrite(Overwrite::Matching(Predicate::TRUE));
         let committed = commit.publish(&[]).await?;
@@ -230,7 +229,7 @@ impl StreamWriter {
         let request = self.request.clone();
         let write = TableWrite::start(WriteRequest {
             base: request.table.snapshots().latest().await?,
-            table: as_it_is_now(&request.table).await?,
+            table: request.table.as_it_is_now().await?,
             kind: WriteKind::Insert,
             on_null: request.on_null,
             budget: request.budget,
@@ -246,19 +245,4 @@ impl StreamWriter {
             write.abort().await;
         }
     }
-}
-
-/// With an older schema, a compaction would drop the columns that others have added since.
-async fn as_it_is_now(table: &Table) -> Result<Table> {
-    let ours = table.schema();
-    let latest = table.schemas().latest().await?;
-    let Some(latest) = latest.filter(|latest| latest.id > ours.id) else {
-        return Ok(table.clone());
-    };
-    // Another table of the same name is for the commit to refuse.
-    let stored = Schemas::new(&table.branch_location()).get(ours.id).await?;
-    Ok(match stored.time_millis == ours.time_millis {
-        true => table.with_schema(latest),
-        false => table.clone(),
-    })
 }

@@ -77,6 +77,7 @@ procedures! {
         options);
     partitions::drop_partition(table, partitions);
 
+    upkeep::maintain(; including_tables, excluding_tables, dry_run, orphans);
     verify::verify(table);
     views::alter_view_dialect(view, action; engine, query);
 

@@ -11,6 +11,7 @@ mod expiry;
 mod merge_into;
 mod partitions;
 mod tags;
+mod upkeep;
 mod verify;
 mod views;
 
@@ -49,8 +50,9 @@ async fn run(cx: &Context, call: ast::Call) -> Result<Outcome> {
     (procedure.run)(&call).await
 }
 
+/// `maintain` checks for itself, since its dry run only reads.
 pub(crate) fn writes(call: &ast::Call) -> bool {
-    !call.procedure.object.eq_ignore_ascii_case("verify")
+    !["verify", "maintain"].contains(&call.procedure.object.to_ascii_lowercase().as_str())
 }
 
 /// In order.

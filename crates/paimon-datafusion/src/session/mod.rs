@@ -8,6 +8,7 @@ mod dispatch;
 mod error;
 mod explain;
 mod memory;
+mod metrics;
 mod outcome;
 mod progress;
 mod settings;
@@ -26,6 +27,7 @@ use parking_lot::{Mutex, RwLock};
 
 pub use self::builder::SessionBuilder;
 pub(crate) use self::context::Context;
+pub use self::metrics::{Histogram, Metric, MetricValue, Metrics};
 pub use self::outcome::Outcome;
 pub use self::progress::Progress;
 pub(crate) use self::stack::frame as deep_frame;
@@ -116,6 +118,11 @@ impl Session {
             .read()
             .watcher
             .watch(self.0.environment.clone())
+    }
+
+    /// What the session has done to each table so far.
+    pub fn metrics(&self) -> Metrics {
+        Metrics(self.0.environment.metrics().read())
     }
 
     /// The value that `SET` gave a key.
