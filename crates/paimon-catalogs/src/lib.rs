@@ -2,11 +2,16 @@
 //!
 //! This crate is internal to paimon-sql, and its API may change in any release.
 
+mod pvfs;
+pub mod rest;
+
 use std::sync::Arc;
 
 use paimon_core::catalog::{Catalog, CatalogError, FileSystemCatalog};
 use paimon_core::{Environment, Result};
 use paimon_format::Options;
+
+pub use crate::pvfs::{CatalogSource, Pvfs};
 
 /// Opens the catalog that Paimon's catalog options describe, and fails if it can't be reached.
 pub async fn open(environment: Arc<Environment>, options: Options) -> Result<Arc<dyn Catalog>> {
@@ -14,6 +19,10 @@ pub async fn open(environment: Arc<Environment>, options: Options) -> Result<Arc
     let metastore = options.get("metastore").cloned();
     match metastore.as_deref().unwrap_or("filesystem") {
         "filesystem" => Ok(Arc::new(FileSystemCatalog::new(environment, options)?)),
+
+        "rest" => Ok(Arc::new(
+            rest::RestCatalog::open(environment, options).await?,
+        )),
 
         #[cfg(not(feature = "jdbc"))]
         "jdbc" => Err(CatalogError::FeatureOff("jdbc").into()),

@@ -16,6 +16,8 @@ pub enum Failure {
     Runtime(io::Error),
     #[error(transparent)]
     Open(paimon_datafusion::Error),
+    #[error(transparent)]
+    Serve(#[from] paimon_server::Error),
     #[error("cannot read {name}: {cause}")]
     Input { name: String, cause: io::Error },
     #[error(transparent)]
@@ -68,7 +70,9 @@ impl Failure {
             _ if self.is_closed_pipe() => return ExitCode::SUCCESS,
             // What a shell reports of any command that is ended by a closed pipe.
             Failure::CutShort => return ExitCode::from(141),
-            Failure::Open(_) | Failure::Input { .. } | Failure::Protocol(_) => 2,
+            Failure::Open(_) | Failure::Serve(_) | Failure::Input { .. } | Failure::Protocol(_) => {
+                2
+            }
             _ => 1,
         };
         let colour = Screen::of(&io::stderr()).is_some_and(|screen| screen.colour);

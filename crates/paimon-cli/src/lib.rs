@@ -12,6 +12,7 @@ mod output;
 mod progress;
 mod runner;
 mod script;
+mod serve;
 mod shell;
 pub mod slt;
 mod terminal;
@@ -60,6 +61,9 @@ async fn run_role(arguments: Arguments, interrupts: Interrupts) -> Result<(), Fa
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut Arguments::command(), "paimon-sql", &mut script);
         return Ok(std::io::stdout().write_all(&script)?);
+    }
+    if let Some(Role::Serve(serve)) = &arguments.role {
+        return serve.run(&arguments, &interrupts).await;
     }
     let session = open_session(&arguments).await?;
     let mut runner = Runner::new(session, interrupts, arguments.layout);

@@ -89,6 +89,12 @@ impl Environment {
         clone
     }
 
+    /// Resolves only what lies in `folder`, and so reaches no other store.
+    pub fn confined_to(mut self, folder: &Location) -> Self {
+        self.stores.confine(folder);
+        self
+    }
+
     pub fn with_clock(self, clock: Clock) -> Self {
         Self { clock, ..self }
     }

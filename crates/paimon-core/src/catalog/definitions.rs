@@ -8,6 +8,7 @@ use paimon_format::{Field, Options, TableSchema};
 use serde::{Deserialize, Serialize};
 
 use super::{CatalogError, open_table_at};
+use crate::storage::Location;
 use crate::{Environment, Error, Result, Table, TableName};
 
 #[derive(Clone, Debug)]
@@ -15,7 +16,8 @@ pub enum Entry {
     Table(Table),
     View(View),
     External(ExternalTable),
-    /// Plain files, as Java's format table. The options give their `path` and `file.format`.
+    /// Plain files, as Java's format table. The options give their `file.format`, and their
+    /// `path` unless they are reached by PVFS. An object table is one too: see [`super::FilesKind`].
     Format(TableSchema),
 }
 
@@ -56,6 +58,13 @@ pub struct ExternalTable {
     pub serde_properties: Options,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub comment: Option<String>,
+}
+
+/// Where a table's files are, as its catalog lets them be reached.
+#[derive(Clone, Debug)]
+pub struct TableFolder {
+    pub location: Location,
+    pub is_read_only: bool,
 }
 
 impl Entry {

@@ -25,6 +25,10 @@ pub enum CatalogError {
     #[error("the catalog at {address} refused: {cause}")]
     Refused { address: String, cause: String },
 
+    /// Neither text may hold a secret.
+    #[error("the catalog at {address} failed: {cause}")]
+    Failed { address: String, cause: String },
+
     /// What one kind of catalog can't do, with the remedy.
     #[error("{0}")]
     Unsupported(String),

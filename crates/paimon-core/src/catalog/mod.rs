@@ -7,6 +7,7 @@ mod definitions;
 mod error;
 mod filesystem;
 mod name;
+mod plain_files;
 mod schema;
 mod table_folder;
 
@@ -16,11 +17,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use paimon_format::{Options, TableSchema};
 
-pub use definitions::{Entry, EntryKind, ExternalTable, View};
+pub use definitions::{Entry, EntryKind, ExternalTable, TableFolder, View};
 pub use error::CatalogError;
 pub use filesystem::FileSystemCatalog;
 pub use name::{SYSTEM_DATABASE, check_new_name};
-pub use schema::{Position, SchemaChange, SchemaError, changed_schema, first_schema};
+pub use plain_files::FilesKind;
+pub use schema::{Position, SchemaChange, SchemaError, changed_schema, first_schema, index_of};
 pub use table_folder::{
     alter_in_folder, create_table_at, delete_table_at, open_table_at, with_table_defaults,
 };
@@ -29,7 +31,7 @@ use crate::near::suggestion;
 use crate::{Environment, Result, Table, TableName};
 
 /// The database that a catalog starts in, unless its `default-database` option names another.
-const DEFAULT_DATABASE: &str = "default";
+pub const DEFAULT_DATABASE: &str = "default";
 
 /// Tables, views and external tables share the names of a database.
 ///
@@ -79,6 +81,23 @@ pub trait Catalog: Debug + Send + Sync {
 
     /// A table goes with its files. An external table leaves them.
     async fn remove(&self, kind: EntryKind, name: &TableName) -> Result<()>;
+
+    /// Creates a format table or an object table. With a `path` option, a drop leaves its files.
+    async fn create_files_table(
+        &self,
+        _: &TableName,
+        _: FilesKind,
+        definition: TableSchema,
+    ) -> Result<()> {
+        let kind = definition.options.get("type").cloned().unwrap_or_default();
+        let reason = format!("option 'type' = '{kind}' is not supported here; use a REST catalog");
+        Err(CatalogError::Unsupported(reason).into())
+    }
+
+    /// The folder of a table of any kind, for PVFS.
+    async fn table_folder(&self, _: &TableName) -> Result<Option<TableFolder>> {
+        Err(CatalogError::Unsupported("only a REST catalog has PVFS".into()).into())
+    }
 
     fn default_database(&self) -> &str {
         let named = self.options().get("default-database");

@@ -37,6 +37,7 @@ use conflict::{State, rows_changed};
 use draft::Draft;
 pub use error::{CommitError, Conflict};
 pub(crate) use partitions::Partitions;
+pub use publish::publish;
 pub use stamp::Stamp;
 pub use step::Overwrite;
 use step::Step;

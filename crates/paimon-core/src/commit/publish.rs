@@ -7,13 +7,14 @@
 use paimon_format::Snapshot;
 
 use super::{Backoff, CommitError};
+use crate::catalog::CatalogError;
 use crate::{Error, Result, Table};
 
 /// How often the store may fail before the outcome counts as unknown.
 const MAX_FAILURES: u32 = 8;
 
 /// False if the snapshot is surely not part of the history. Any error leaves that unknown.
-pub(super) async fn publish(
+pub async fn publish(
     table: &Table,
     parent: Option<&Snapshot>,
     snapshot: &Snapshot,
@@ -24,6 +25,9 @@ pub(super) async fn publish(
     loop {
         let cause = match try_publish(table, parent, snapshot).await {
             Ok(published) => return Ok(published),
+            Err(refusal @ Error::Catalog(CatalogError::Refused { .. })) if failures == 0 => {
+                return Err(refusal);
+            }
             Err(cause) => cause,
         };
         failures += 1;

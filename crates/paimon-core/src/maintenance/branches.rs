@@ -7,11 +7,18 @@ use super::MaintenanceError;
 use super::garbage::release;
 use super::rollback::{remove_branch, remove_from};
 use super::tags::is_in_history;
+use crate::metadata::HistoryChange;
 use crate::{Error, MAIN_BRANCH, Result, Table};
 
 /// The new branch starts with the rows and schema of a tag, or else empty with the latest schema.
 pub async fn create_branch(table: &Table, name: &str, tag: Option<&str>) -> Result<()> {
     table.branches().check_free(name).await?;
+    if (HistoryChange::CreateBranch { name, tag })
+        .delegate(table)
+        .await?
+    {
+        return Ok(());
+    }
     let branch = table.on_branch(name);
     let Some(tag_name) = tag else {
         branch.branch_location().delete_folder().await?;
@@ -41,7 +48,9 @@ pub async fn delete_branches(table: &Table, names: &[String]) -> Result<()> {
         check_spare(table, name, "delete").await?;
     }
     for name in names {
-        remove_branch(table, name).await?;
+        if !HistoryChange::DeleteBranch(name).delegate(table).await? {
+            remove_branch(table, name).await?;
+        }
     }
     Ok(())
 }
@@ -49,6 +58,12 @@ pub async fn delete_branches(table: &Table, names: &[String]) -> Result<()> {
 pub async fn rename_branch(table: &Table, name: &str, new_name: &str) -> Result<()> {
     check_spare(table, name, "rename").await?;
     table.branches().check_free(new_name).await?;
+    if (HistoryChange::RenameBranch { name, to: new_name })
+        .delegate(table)
+        .await?
+    {
+        return Ok(());
+    }
     let (from, to) = (table.on_branch(name), table.on_branch(new_name));
     from.branch_location()
         .move_folder(&to.branch_location())
@@ -64,6 +79,9 @@ pub async fn fast_forward(table: &Table, name: &str) -> Result<()> {
         return Err(refuse("name another branch".into()));
     }
     let branch = table.branches().open(name).await?;
+    if HistoryChange::FastForward(name).delegate(table).await? {
+        return Ok(());
+    }
     let incoming = branch.snapshots().all().await?;
     let Some((first, last)) = incoming.first().zip(incoming.last()) else {
         return Err(refuse("it has no snapshot; write to it first".into()));

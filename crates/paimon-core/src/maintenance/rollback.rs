@@ -10,13 +10,16 @@ use super::{
     find_orphans, millis_ago,
 };
 use crate::commit::{Commit, Overwrite};
-use crate::metadata::Snapshots;
+use crate::metadata::{HistoryChange, Snapshots};
 use crate::predicate::Predicate;
 use crate::storage::Location;
 use crate::{MAIN_BRANCH, Result, Table};
 
 /// Makes `target`, a snapshot or a tag's copy of one, the latest. Later tags are deleted.
 pub async fn rollback(table: &Table, target: &Snapshot) -> Result<()> {
+    if HistoryChange::Rollback(target).delegate(table).await? {
+        return Ok(());
+    }
     // An expiry that runs meanwhile may take the target's snapshot, but not a tag's files.
     let pin = format!("rollback-{}", table.environment().new_uuid());
     create_tag(table, &pin, target, Some(ORPHAN_AGE)).await?;

@@ -8,6 +8,7 @@ use paimon_format::{Snapshot, Tag};
 
 use super::garbage::release;
 use super::millis;
+use crate::metadata::HistoryChange;
 use crate::{Result, Table};
 
 /// The snapshot of this id, or else a tag's copy of it.
@@ -29,6 +30,16 @@ pub async fn create_tag(
     snapshot: &Snapshot,
     retained: Option<Duration>,
 ) -> Result<()> {
+    if (HistoryChange::CreateTag {
+        name,
+        snapshot,
+        retained,
+    })
+    .delegate(table)
+    .await?
+    {
+        return Ok(());
+    }
     let tag = new_tag(table, snapshot, retained)?;
     table.tags().create(name, &tag).await?;
     if let Err(error) = check_still_held(table, name, snapshot).await {
@@ -70,6 +81,9 @@ pub async fn delete_tag(table: &Table, name: &str) -> Result<bool> {
     let Some(tag) = table.tags().find(name).await? else {
         return Ok(false);
     };
+    if HistoryChange::DeleteTag(name).delegate(table).await? {
+        return Ok(true);
+    }
     table.tags().delete(name).await?;
     release_tagged(table, tag.snapshot).await?;
     Ok(true)

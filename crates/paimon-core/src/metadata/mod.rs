@@ -5,6 +5,7 @@
 
 mod branches;
 mod error;
+mod keeper;
 mod manifests;
 mod named;
 mod orc_manifests;
@@ -19,6 +20,7 @@ use serde::de::DeserializeOwned;
 
 pub use branches::{Branch, Branches};
 pub use error::MetadataError;
+pub use keeper::{HistoryChange, Keeper};
 pub use manifests::{Manifests, net_entries};
 pub use named::{Named, NamedFiles};
 pub use publisher::{CreateIfAbsent, Publisher};

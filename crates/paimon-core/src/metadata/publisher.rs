@@ -5,6 +5,7 @@ use std::fmt::Debug;
 use async_trait::async_trait;
 use paimon_format::Snapshot;
 
+use super::Keeper;
 use crate::{Result, Table};
 
 /// Makes a snapshot part of a table's history, on the table's branch.
@@ -19,6 +20,11 @@ pub trait Publisher: Debug + Send + Sync {
     /// Fails if no snapshot of the table could be published safely. It is asked before a commit.
     async fn check(&self, _table: &Table) -> Result<()> {
         Ok(())
+    }
+
+    /// The catalog, if it also keeps the rest of the table's history.
+    fn keeper(&self) -> Option<&dyn Keeper> {
+        None
     }
 }
 

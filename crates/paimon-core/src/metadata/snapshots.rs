@@ -94,6 +94,13 @@ impl<'a> Snapshots<'a> {
     }
 
     pub async fn latest(&self) -> Result<Option<Snapshot>> {
+        match self.table.publisher().keeper() {
+            Some(keeper) if self.prefix == "snapshot" => keeper.latest(self.table).await,
+            _ => self.latest_in_files().await,
+        }
+    }
+
+    pub async fn latest_in_files(&self) -> Result<Option<Snapshot>> {
         self.end(LATEST, 1, <[i64]>::last).await
     }
 

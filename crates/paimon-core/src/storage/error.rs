@@ -27,6 +27,12 @@ pub enum StorageError {
     )]
     UnknownStore { scheme: String },
 
+    #[error("pvfs://{0} names no REST catalog; create one of that name, or with that 'warehouse'")]
+    UnknownCatalog(String),
+
+    #[error("{location} is not inside the server's warehouse")]
+    OutsideWarehouse { location: String },
+
     #[error("cannot use {store}: {cause}")]
     Setup { store: String, cause: SetupError },
 

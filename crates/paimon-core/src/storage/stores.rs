@@ -50,6 +50,8 @@ pub(crate) struct Stores {
     options: Options,
     expiring: Option<Arc<dyn ExpiringOptions>>,
     opened: Arc<Mutex<HashMap<String, Arc<Store>>>>,
+    /// What every URI must start with.
+    boundary: Option<String>,
 }
 
 impl Stores {
@@ -59,6 +61,7 @@ impl Stores {
             options: Options::default(),
             expiring: None,
             opened: Arc::default(),
+            boundary: None,
         };
         stores.add_store(LOCAL_STORE, Arc::new(LocalFileSystem::new()), Kind::Objects);
         stores
@@ -81,8 +84,19 @@ impl Stores {
         (self.expiring, self.opened) = (Some(source), Arc::default());
     }
 
+    pub(crate) fn confine(&mut self, folder: &Location) {
+        self.boundary = Some(format!("{}/", folder.to_string().trim_end_matches('/')));
+    }
+
     pub(crate) fn locate(&self, uri: &str) -> crate::Result<Location> {
         let (root, path) = split_uri(uri)?;
+        // A path with `..` in it fails when it is used.
+        if let Some(boundary) = &self.boundary
+            && !format!("{root}/{path}/").starts_with(boundary)
+        {
+            let location = format!("{root}/{path}");
+            return Err(StorageError::OutsideWarehouse { location }.into());
+        }
         let known = self.given.lock().get(&root).cloned();
         if let Some(store) = known.or_else(|| self.opened.lock().get(&root).cloned()) {
             return Ok(Location::new(store, path));
@@ -94,6 +108,9 @@ impl Stores {
 
     fn open(&self, root: &str) -> crate::Result<Arc<Store>> {
         let scheme = root.split_once("://").map_or(root, |(scheme, _)| scheme);
+        if let Some(catalog) = root.strip_prefix("pvfs://") {
+            return Err(StorageError::UnknownCatalog(catalog.into()).into());
+        }
         let service = Service::of(scheme).ok_or_else(|| StorageError::UnknownStore {
             scheme: scheme.into(),
         })?;

@@ -8,6 +8,7 @@ mod files;
 mod global;
 mod history;
 mod metrics;
+mod objects;
 mod text;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use futures::future::BoxFuture;
 use paimon_format::{DataType, Field, TypeKind, arrow_schema};
 use serde_json::Value;
 
+pub use self::objects::OBJECTS;
 use crate::catalog::Catalog;
 use crate::{Result, Table};
 

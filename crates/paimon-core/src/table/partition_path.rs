@@ -9,7 +9,7 @@ use arrow::datatypes::{Decimal128Type, DecimalType};
 use chrono::{DateTime, NaiveDateTime, Timelike};
 use flink_casts::{spell_double, spell_float};
 use paimon_format::options::{PARTITION_DEFAULT_NAME, PARTITION_LEGACY_NAME};
-use paimon_format::{BinaryRow, Datum, FormatError, TypeKind};
+use paimon_format::{BinaryRow, Datum, FormatError, Options, TypeKind};
 
 use super::Table;
 use crate::Result;
@@ -33,24 +33,32 @@ impl Table {
         escape: fn(&str, &mut String),
     ) -> Result<String> {
         let mut path = String::new();
-        for (index, field) in self.schema().partition_fields().iter().enumerate() {
-            let value = partition.get(index, field.kind())?;
-            let legacy = self.options().read(&PARTITION_LEGACY_NAME)?;
-            let text = spell(&value, field.kind(), legacy).ok_or_else(|| {
-                FormatError::unsupported_type(field.kind(), "in this partition folder's name")
-            })?;
+        for (index, (key, value)) in self.partition_spec(partition)?.iter().enumerate() {
             if index > 0 {
                 path.push('/');
             }
-            escape(&field.name, &mut path);
+            escape(key, &mut path);
             path.push('=');
-            if text.chars().all(is_java_whitespace) {
-                escape(&self.options().read(&PARTITION_DEFAULT_NAME)?, &mut path);
-            } else {
-                escape(&text, &mut path);
-            }
+            escape(value, &mut path);
         }
         Ok(path)
+    }
+
+    /// The partition's values by column, as its folder and catalogs spell them.
+    pub fn partition_spec(&self, partition: &BinaryRow) -> Result<Options> {
+        let mut spec = Options::default();
+        for (index, field) in self.schema().partition_fields().into_iter().enumerate() {
+            let value = partition.get(index, field.kind())?;
+            let legacy = self.options().read(&PARTITION_LEGACY_NAME)?;
+            let mut text = spell(&value, field.kind(), legacy).ok_or_else(|| {
+                FormatError::unsupported_type(field.kind(), "in this partition folder's name")
+            })?;
+            if text.chars().all(is_java_whitespace) {
+                text = self.options().read(&PARTITION_DEFAULT_NAME)?;
+            }
+            spec.insert(field.name, text);
+        }
+        Ok(spec)
     }
 
     /// The partition's values as a cast to STRING spells them.

@@ -141,8 +141,8 @@ impl Catalogs {
                 return Ok(Some((Entry::View(view), false)));
             }
             Some(catalog::Entry::Format(table)) if suffix.is_empty() => {
-                let table = format_table::as_connector(table);
-                return Ok(Some((Entry::Connector(table.into()), any_case)));
+                let entry = format_table::open(catalog.as_ref(), name, table)?;
+                return Ok(Some((entry, any_case)));
             }
             Some(catalog::Entry::View(_) | catalog::Entry::Format(_)) | None => return Ok(None),
         };

@@ -12,6 +12,7 @@ mod lookup;
 mod named;
 mod objects;
 mod provider;
+mod pvfs;
 mod types;
 
 use std::collections::BTreeMap;
@@ -29,6 +30,7 @@ use parking_lot::RwLock;
 pub(crate) use self::any_case::{AnyCase, names_within};
 pub(crate) use self::columns::{Column, Columns, Source, Watermark, is_column_option};
 pub(crate) use self::error::NameError;
+pub(crate) use self::format_table::as_connector;
 pub(crate) use self::lookup::{Entry, branch_of, built_in_tables};
 pub(crate) use self::named::NamedCatalog;
 pub(crate) use self::objects::{Temporary, TemporaryKind};
@@ -95,13 +97,15 @@ impl Catalogs {
         let first = NamedCatalog::new(options);
         let catalog = first.open(environment.clone()).await?;
         let current = (FIRST_CATALOG.into(), catalog.default_database().into());
-        Ok(Self(RwLock::new(State {
+        let state = State {
             environment,
             catalogs: [(FIRST_CATALOG.into(), first)].into(),
             first_database: catalog.default_database().into(),
             current,
             temporary: BTreeMap::new(),
-        })))
+        };
+        state.mount_catalogs();
+        Ok(Self(state.into()))
     }
 
     pub(crate) fn fork(&self) -> Self {
@@ -147,12 +151,15 @@ impl Catalogs {
 
     /// Adds a catalog, or replaces the one of its name.
     pub(crate) fn put_catalog(&self, name: &str, catalog: NamedCatalog) {
-        self.0.write().catalogs.insert(name.into(), catalog);
+        let mut state = self.0.write();
+        state.catalogs.insert(name.into(), catalog);
+        state.mount_catalogs();
     }
 
     pub(crate) fn remove_catalog(&self, name: &str) {
         let mut state = self.0.write();
         state.catalogs.remove(name);
+        state.mount_catalogs();
         state.temporary.retain(|object, _| object.catalog != name);
     }
 

@@ -3,8 +3,9 @@
 
 use std::sync::Arc;
 
+use paimon_catalogs::CatalogSource;
 use paimon_core::Environment;
-use paimon_core::catalog::Catalog;
+use paimon_core::catalog::{Catalog, CatalogError};
 use paimon_format::Options;
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
@@ -56,6 +57,22 @@ impl NamedCatalog {
 
     pub(crate) fn if_open(&self) -> Option<&Arc<dyn Catalog>> {
         self.opened.get()
+    }
+
+    /// Opens the catalog for as long as the session has it, without keeping it or the environment.
+    pub(super) fn source(&self, name: &str, environment: &Arc<Environment>) -> CatalogSource {
+        let (opened, environment) = (Arc::downgrade(&self.opened), Arc::downgrade(environment));
+        let (name, options) = (name.to_owned(), self.options.clone());
+        Arc::new(move || {
+            let parts = opened.upgrade().zip(environment.upgrade());
+            let dropped = CatalogError::Unsupported(format!("catalog `{name}` has been dropped"));
+            let options = options.clone();
+            Box::pin(async move {
+                let (opened, environment) = parts.ok_or(dropped)?;
+                let open = || paimon_catalogs::open(environment, options);
+                opened.get_or_try_init(open).await.cloned()
+            })
+        })
     }
 
     pub(crate) async fn open(&self, environment: Arc<Environment>) -> Result<Arc<dyn Catalog>> {

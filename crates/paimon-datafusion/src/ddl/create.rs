@@ -5,7 +5,7 @@ use flink_sql::ast::{
     CreateMode, CreateTable, Distribution, Insert, Properties, Statement, Target,
 };
 use paimon_core::Table;
-use paimon_core::catalog::{CatalogError, EntryKind};
+use paimon_core::catalog::{CatalogError, EntryKind, FilesKind};
 use paimon_core::near::nearest;
 use paimon_format::options::{BUCKET, BUCKET_KEY, declared};
 use paimon_format::{Options, TableSchema};
@@ -13,9 +13,9 @@ use paimon_format::{Options, TableSchema};
 use super::error::DdlError;
 use super::pending::Pending;
 use super::{columns, external, like, temporary};
-use crate::catalog::{Column, Columns, FullName, Source, field_of_arrow};
+use crate::catalog::{Column, Columns, FullName, Source, as_connector, field_of_arrow};
 use crate::session::{Context, Outcome};
-use crate::{Result, dml};
+use crate::{Result, connectors, dml};
 
 pub(super) async fn create_table(cx: &Context, statement: CreateTable) -> Result<Outcome> {
     let name = cx.catalogs().qualify(&statement.name)?;
@@ -31,9 +31,13 @@ pub(super) async fn create_table(cx: &Context, statement: CreateTable) -> Result
     let connector = schema.options.get("connector");
     if connector.is_some_and(|connector| connector != "paimon") {
         temporary::create_connector(cx, &name, schema, temporary).await?;
-        return fill_connector(cx, &name, statement, query).await;
+        return fill_connector(cx, &name, statement, query, true).await;
     }
     let has_connector = schema.options.shift_remove("connector").is_some();
+    if let Some(kind) = FilesKind::of(&schema.options).filter(|_| !temporary) {
+        create_files_table(cx, &name, kind, schema).await?;
+        return fill_connector(cx, &name, statement, query, false).await;
+    }
     if (has_connector || temporary)
         && let Some(path) = schema.options.shift_remove("path")
     {
@@ -51,6 +55,24 @@ pub(super) async fn create_table(cx: &Context, statement: CreateTable) -> Result
         return Ok(outcome);
     }
     create_in_catalog(cx, &name, schema, mode, query).await
+}
+
+async fn create_files_table(
+    cx: &Context,
+    name: &FullName,
+    kind: FilesKind,
+    schema: TableSchema,
+) -> Result<()> {
+    let catalog = cx.catalogs().catalog_for(name).await?;
+    if kind == FilesKind::Format {
+        // Only the connector knows which options and types each format takes.
+        let mut files = as_connector(name, kind.first_schema(schema.clone())?);
+        files.options.set("path", "/");
+        connectors::define(cx, files).await?;
+    }
+    Ok(catalog
+        .create_files_table(&name.table_name(), kind, schema)
+        .await?)
 }
 
 async fn create_in_catalog(
@@ -118,6 +140,7 @@ async fn fill_connector(
     name: &FullName,
     statement: CreateTable,
     plan: Option<LogicalPlan>,
+    temporary: bool,
 ) -> Result<Outcome> {
     let Some((source, plan)) = statement.query.zip(plan) else {
         return Ok(Outcome::done());
@@ -136,7 +159,7 @@ async fn fill_connector(
     let filled = dml::run(cx, Statement::Insert(insert.into())).await;
     if filled.is_err() {
         cx.catalogs()
-            .remove(EntryKind::Table, name, true, true)
+            .remove(EntryKind::Table, name, true, temporary)
             .await?;
     }
     filled

@@ -45,25 +45,29 @@ pub(super) async fn view(cx: &Context, name: &Name) -> Result<String> {
 pub(super) async fn table(cx: &Context, name: &Name) -> Result<String> {
     let name = cx.catalogs().qualify(name)?;
     let temporary = cx.catalogs().temporary(&name).map(|found| found.kind);
-    if temporary.is_none()
-        && let Some(catalog::Entry::External(external)) = cx
-            .catalogs()
-            .catalog(&name.catalog)
-            .await?
-            .find(&name.table_name())
-            .await?
+    let catalog = cx.catalogs().catalog(&name.catalog).await?;
+    let lasting = match temporary {
+        Some(_) => None,
+        None => catalog.find(&name.table_name()).await?,
+    };
+    if let Some(catalog::Entry::External(external)) = &lasting
         && !external.options.keys().any(|key| is_column_option(key))
     {
-        return Ok(external_table(&name, &external));
+        return Ok(external_table(&name, external));
     }
     let entry = cx.lookup(&name).await?;
+    let is_format = matches!(lasting, Some(catalog::Entry::Format(_)));
     let path = match &entry {
         Entry::Paimon { table, .. } if cx.catalogs().is_external(&name).await? => {
             Some(table.location().to_string())
         }
         _ => None,
     };
-    let Some(mut schema) = describe::definition(entry).await? else {
+    let definition = match lasting {
+        Some(catalog::Entry::Format(schema)) => Some(schema),
+        _ => describe::definition(entry).await?,
+    };
+    let Some(mut schema) = definition else {
         let what = "a view or system table; SHOW CREATE VIEW shows a view";
         return Err(DdlError::WrongObject { name, what }.into());
     };
@@ -72,17 +76,17 @@ pub(super) async fn table(cx: &Context, name: &Name) -> Result<String> {
     if let Some(path) = path {
         schema.options.set("connector", "paimon");
         schema.options.set("path", path);
-    } else if !matches!(temporary, Some(TemporaryKind::Connector(_))) {
+    } else if !is_format && !matches!(temporary, Some(TemporaryKind::Connector(_))) {
         schema
             .options
             .retain(|key, _| key != BRANCH.key() && key != "path");
     }
     let partitions = Some(name_list(&schema.partition_keys)).filter(|list| !list.is_empty());
     Ok(lines([
-        Some(format!(
-            "{} (\n  {elements}\n)",
-            opening(cx, "TABLE", &name)
-        )),
+        Some(match elements.is_empty() {
+            true => opening(cx, "TABLE", &name),
+            false => format!("{} (\n  {elements}\n)", opening(cx, "TABLE", &name)),
+        }),
         comment(&schema.comment),
         partitions.map(|list| format!("PARTITIONED BY ({list})")),
         properties("WITH", &schema.options),

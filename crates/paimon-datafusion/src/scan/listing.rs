@@ -11,7 +11,8 @@ use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::logical_expr::{Expr, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use flink_casts::Zone;
-use paimon_core::system::Listing;
+use paimon_core::storage::Location;
+use paimon_core::system::{Listing, OBJECTS};
 
 use super::external;
 
@@ -20,6 +21,15 @@ pub(super) struct ListingTable<T: 'static> {
     pub listing: &'static Listing<T>,
     pub subject: T,
     pub zone: Zone,
+}
+
+/// An object table, whose rows are the files in `folder`.
+pub(crate) fn open_objects(folder: Location) -> Arc<dyn TableProvider> {
+    Arc::new(ListingTable {
+        listing: &OBJECTS,
+        subject: folder,
+        zone: Zone::UTC,
+    })
 }
 
 #[async_trait]

@@ -13,6 +13,7 @@ mod statistics;
 
 use datafusion::error::DataFusionError;
 pub(crate) use filter::Translator;
+pub(crate) use listing::open_objects;
 pub(crate) use open::{Columns, open_global, open_table};
 pub(crate) use partitions::passing_partitions;
 pub(crate) use provider::PaimonTable;

@@ -19,6 +19,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use datafusion::logical_expr::{AggregateUDF, LogicalPlanBuilder, ScalarUDF, WindowUDF};
+use datafusion::object_store::ObjectStore;
 use datafusion::prelude::DataFrame;
 use flink_sql::ast::Insert;
 use futures::future::BoxFuture;
@@ -109,6 +110,12 @@ impl Session {
         user: &str,
     ) -> Result<StreamWriter> {
         StreamWriter::open(&Context::new(self), database, table, user).await
+    }
+
+    /// The files of a REST catalog's tables, at `database/table/…`, with that catalog's permissions.
+    /// It is the store behind `pvfs://catalog/`.
+    pub async fn pvfs(&self, catalog: &str) -> Result<Arc<dyn ObjectStore>> {
+        self.0.catalogs.pvfs(catalog).await
     }
 
     /// Starts to follow the next statement, for a progress bar.

@@ -243,7 +243,7 @@ fn refuse(action: &'static str, name: &str, reason: impl Into<String>) -> Result
     .into())
 }
 
-fn index_of(row: &[Field], name: &str) -> Result<usize, SchemaError> {
+pub fn index_of(row: &[Field], name: &str) -> Result<usize, SchemaError> {
     let index = row.iter().position(|field| field.name == name);
     index.ok_or_else(|| SchemaError::UnknownColumn {
         name: name.into(),

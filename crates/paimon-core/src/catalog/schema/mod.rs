@@ -13,7 +13,7 @@ use itertools::Itertools;
 use paimon_format::options::{BRANCH, BUCKET, BUCKET_KEY, PARTITION, PRIMARY_KEY};
 use paimon_format::{DataType, Field, FieldId, TableSchema, TypeKind};
 
-pub use change::{Position, SchemaChange, changed_schema};
+pub use change::{Position, SchemaChange, changed_schema, index_of};
 pub use error::SchemaError;
 
 use crate::{MAIN_BRANCH, Result};
