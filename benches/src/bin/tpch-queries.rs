@@ -1,8 +1,9 @@
-//! The 22 queries: `tpchgen`'s templates, with the specification's validation parameters.
+//! Prints the 22 queries for the scale factor given, one a line: `tpchgen`'s templates, with the
+//! specification's validation parameters.
 
 use tpchgen::q_and_a::queries::query;
 
-use crate::Result;
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// The values of `:1`, `:2` and so on, for each query.
 const PARAMETERS: [&str; 22] = [
@@ -30,8 +31,16 @@ const PARAMETERS: [&str; 22] = [
     "13,31,23,29,30,18,17",
 ];
 
-/// One statement that both dialects accept.
-pub fn text(number: i32, scale: f64) -> Result<String> {
+fn main() -> Result<()> {
+    let scale = std::env::args().nth(1).ok_or("usage: tpch-queries SCALE")?;
+    for number in 1..=22 {
+        println!("{}", text(number, scale.parse()?)?);
+    }
+    Ok(())
+}
+
+/// One statement that every engine accepts.
+fn text(number: i32, scale: f64) -> Result<String> {
     let template = query(number).ok_or("the queries are numbered 1 to 22")?;
     let mut sql = template.split_whitespace().collect::<Vec<_>>().join(" ");
     let parameters: Vec<_> = PARAMETERS[number as usize - 1].split(',').collect();

@@ -1,0 +1,1 @@
+"""Measures paimon-sql beside other engines. `docs/performance.md` gives the method."""
