@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import PIPE
 from typing import Self
 
 OURS = "paimon-sql"
@@ -46,7 +47,7 @@ class Engine:
 
     def __init__(self, name: str, *command: str | Path) -> None:
         self.name = name
-        self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._child = subprocess.Popen(command, stdin=PIPE, stdout=PIPE)
         # The id that clock_getcpuclockid(3) gives. /proc counts only hundredths of a second.
         self._cpu_clock = ~self._child.pid << 3 | 2
         if name != DELTA:
@@ -114,13 +115,14 @@ def datafusion() -> Engine:
 def run_once(*command: str | Path) -> tuple[str, Cost]:
     """A whole process, from its start to its end."""
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(command, stdout=PIPE, stderr=PIPE, text=True) as child:
         assert child.stdout
-        output = child.stdout.read()
+        assert child.stderr
+        output, errors = child.stdout.read(), child.stderr.read()
         _, status, usage = os.wait4(child.pid, 0)
     seconds = time.perf_counter() - start
     if status:
-        raise BenchError(f"{command} failed")
+        raise BenchError(f"{command} failed: {errors}")
     return output, Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
 
 

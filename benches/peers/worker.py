@@ -39,7 +39,12 @@ def duckdb(scratch: str) -> Peer:
         config={"autoinstall_known_extensions": False, "temp_directory": scratch}
     )
     connection.execute("SET enable_progress_bar = false")
-    return lambda request: list(connection.execute(request["sql"]).to_arrow_reader())
+
+    def run(request: Request) -> list[pa.RecordBatch]:
+        rows: Any = connection.sql(request["sql"])
+        return [] if rows is None else list(rows.to_arrow_reader())
+
+    return run
 
 
 def delta(table: str) -> Peer:
