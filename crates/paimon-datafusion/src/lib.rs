@@ -28,6 +28,8 @@ mod error;
 #[doc(hidden)]
 pub mod internal;
 
+mod optimizer;
+
 mod procedures;
 
 mod query;

@@ -5,6 +5,7 @@ mod compaction;
 mod documentation;
 mod functions;
 mod ingest;
+mod joins;
 mod limits;
 mod made_by;
 mod memory;
@@ -30,6 +31,7 @@ fn main() -> sql_tests::Result<ExitCode> {
         functions::trials(),
         ingest::trials(),
         limits::trials(),
+        joins::trials(),
         made_by::trials(),
         memory::trials(),
         options_page::trials(),

@@ -14,6 +14,7 @@ mod encoding;
 mod error;
 mod evolution;
 mod file_writer;
+mod filter;
 mod format;
 mod group;
 #[cfg(test)]
@@ -38,6 +39,7 @@ pub use columns::row_position_field;
 pub use encoding::{check_options, check_writable};
 pub use error::DataFileError;
 pub(crate) use evolution::evolve_rows;
+pub use filter::ColumnFilter;
 pub(crate) use format::may_lose_padding;
 pub use group::read_column_group;
 pub(crate) use nested::{map_leaf_types, map_leaves};

@@ -13,6 +13,7 @@ use paimon_format::{BucketId, DataFileMeta, DeletionVector, Field};
 use parking_lot::Mutex;
 use roaring::RoaringTreemap;
 
+use super::ColumnFilter;
 use super::columns::{Columns, fields_in_file};
 use super::format::{Format, may_lose_padding};
 use super::selection::Selection;
@@ -32,6 +33,7 @@ pub struct FileRead {
     pub fields: Vec<Field>,
     /// Lets the reader skip rows. Some that do not match still come back.
     pub predicate: Predicate,
+    pub filters: Vec<ColumnFilter>,
     pub deleted: Option<Arc<DeletionVector>>,
     /// About these rows: the file is cut at the nearest place where decoding can begin. Reads of
     /// the same fields whose parts tile the file give each row once.
@@ -48,6 +50,7 @@ impl FileRead {
         Self {
             fields,
             predicate: Predicate::TRUE,
+            filters: Vec::new(),
             deleted: None,
             part: None,
             batch_size: BATCH_ROWS,
@@ -64,6 +67,7 @@ pub struct ReadCounts {
     pub row_groups_read: AtomicU64,
     pub row_groups_skipped: AtomicU64,
     pub rows_skipped_by_pages: AtomicU64,
+    pub rows_skipped_by_filters: AtomicU64,
     pub bytes_read: AtomicU64,
 }
 
@@ -115,10 +119,13 @@ async fn open(
     if ruled_out || predicate.is_false() {
         return Ok(stream::empty().boxed());
     }
+    let fields = columns.stored_fields();
+    let filters = read.filters.iter().filter_map(|it| it.for_stored(&fields));
     let stored = StoredRead {
         table: table.clone(),
         file: StoredFile::new(table, columns.location().clone(), file, read.counts),
-        fields: columns.stored_fields(),
+        filters: filters.collect(),
+        fields,
         predicate,
         selection,
         batch_size: read.batch_size.max(1),

@@ -13,7 +13,7 @@ use paimon_format::{DataFileMeta, Field};
 
 use super::error::Cause;
 use super::selection::{Rows, Selection};
-use super::{DataFileError, ReadCounts};
+use super::{ColumnFilter, DataFileError, ReadCounts};
 use crate::predicate::Predicate;
 use crate::storage::Location;
 use crate::{Environment, Error, Result, Table};
@@ -27,6 +27,7 @@ pub(super) struct StoredRead {
     pub file: StoredFile,
     pub fields: Vec<Field>,
     pub predicate: Predicate,
+    pub filters: Vec<ColumnFilter>,
     pub selection: Selection,
     pub batch_size: usize,
     pub fetch_bytes: u64,

@@ -15,7 +15,7 @@ pub use layout::Layout;
 use paimon_format::{Field, RowKind};
 use records::Records;
 
-use crate::data_file::{FETCH_BYTES, ReadCounts};
+use crate::data_file::{ColumnFilter, FETCH_BYTES, ReadCounts};
 use crate::predicate::Predicate;
 use crate::scan::{Content, Split};
 use crate::{BatchStream, Result, Table};
@@ -27,6 +27,8 @@ pub struct ReadRequest {
     pub fields: Vec<Field>,
     /// Rows that fail it may be returned, and may then be stale: the caller must filter.
     pub predicate: Predicate,
+    /// The same holds for these.
+    pub filters: Vec<ColumnFilter>,
     pub batch_size: usize,
     pub counts: Arc<ReadCounts>,
 }
@@ -36,6 +38,7 @@ pub fn read_split(table: &Table, split: &Split, request: ReadRequest) -> Result<
         layout,
         fields,
         predicate,
+        filters,
         batch_size,
         counts,
     } = request;
@@ -56,6 +59,7 @@ pub fn read_split(table: &Table, split: &Split, request: ReadRequest) -> Result<
         bucket: split.bucket.clone(),
         fields: stored,
         predicate,
+        filters,
         keeps_retractions,
         batch_size,
         fetch_bytes: FETCH_BYTES,

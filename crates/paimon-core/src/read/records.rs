@@ -12,7 +12,7 @@ use itertools::Itertools;
 use paimon_format::{BucketId, Datum, DeletionVector, Field};
 
 use super::difference::difference;
-use crate::data_file::{FileRead, ReadCounts, read_column_group, read_file};
+use crate::data_file::{ColumnFilter, FileRead, ReadCounts, read_column_group, read_file};
 use crate::index::read_deletion_vector;
 use crate::merge::{MergePlan, Pace, Run, Section, merge_runs, sections};
 use crate::predicate::{Predicate, Test};
@@ -25,6 +25,7 @@ pub(super) struct Records {
     pub bucket: BucketId,
     pub fields: Vec<Field>,
     pub predicate: Predicate,
+    pub filters: Vec<ColumnFilter>,
     /// Whether a merge yields the keys that end up retracted.
     pub keeps_retractions: bool,
     pub batch_size: usize,
@@ -74,6 +75,7 @@ impl Records {
         }
         Ok(FileRead {
             predicate: self.predicate.clone(),
+            filters: self.filters.clone(),
             deleted,
             batch_size: self.batch_size,
             fetch_bytes: self.fetch_bytes,
@@ -82,7 +84,7 @@ impl Records {
         })
     }
 
-    fn merged(self, files: &[SplitFile], keys: &KeyRange) -> Result<BatchStream> {
+    fn merged(mut self, files: &[SplitFile], keys: &KeyRange) -> Result<BatchStream> {
         let mut plan = MergePlan::new(&self.table, &self.fields)?;
         if self.keeps_retractions {
             plan = plan.keeping_retractions();
@@ -96,6 +98,7 @@ impl Records {
             .as_ref()
             .map_or(Predicate::TRUE, |window| window.predicate.clone());
         let predicate = Predicate::all([self.predicate.restricted_to(&key), in_window]);
+        (self.filters).retain(|filter| key.iter().any(|part| part.id == filter.field.id));
 
         let sections = sections(&key, files.iter().map(|file| file.meta.clone()))?;
         let files: HashMap<_, _> = files

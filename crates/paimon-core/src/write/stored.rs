@@ -96,6 +96,7 @@ pub(super) fn read_rows(table: &Table, split: &Split, fields: &[Field]) -> Resul
         layout: Layout::Rows,
         fields: fields.to_vec(),
         predicate: Predicate::TRUE,
+        filters: Vec::new(),
         batch_size: BATCH_ROWS,
         counts: Arc::default(),
     };

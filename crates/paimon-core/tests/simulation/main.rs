@@ -219,6 +219,7 @@ async fn read(table: &Table, snapshot: Option<Snapshot>) -> Result<Vec<(i64, i64
             layout: Layout::Rows,
             fields: table.schema().fields.clone(),
             predicate: Predicate::TRUE,
+            filters: Vec::new(),
             batch_size: 100,
             counts: Arc::default(),
         };

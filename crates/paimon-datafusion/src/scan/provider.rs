@@ -23,8 +23,8 @@ use paimon_core::scan::{Levels, Scan, Split, Version, cut_for_parallelism, live_
 use paimon_format::{BinaryRow, arrow_schema};
 
 use super::filter::Translator;
-use super::source::{PaimonSource, Planned};
-use super::{external, partitions, statistics};
+use super::source::{PaimonSource, Planned, SafeDynamicFilters};
+use super::{column_filters, external, partitions, statistics};
 
 /// A scan this small is read by one task, and so returns its rows in the order they were written.
 const FEW_ROWS: u64 = 50_000;
@@ -116,7 +116,8 @@ impl PaimonTable {
         let physical = filters
             .iter()
             .flat_map(|filter| state.create_physical_expr(filter.clone(), &schema));
-        let predicate = translator.all(&physical.collect_vec());
+        let physical = physical.collect_vec();
+        let predicate = translator.all(&physical);
 
         let mut plan = scan.plan(&predicate).await?;
         let exact = filters
@@ -168,6 +169,7 @@ impl PaimonTable {
         let statistics = statistics::estimate(
             &plan,
             &estimated.collect_vec(),
+            &table.schema().primary_keys,
             exact_rows,
             analyzed.as_ref(),
         );
@@ -177,6 +179,7 @@ impl PaimonTable {
             table: table.clone(),
             layout: self.layout,
             fields,
+            filters: column_filters::of(&physical, &translator.0),
             translator,
             predicate: if reads_whole_splits {
                 Predicate::TRUE
@@ -184,6 +187,10 @@ impl PaimonTable {
                 predicate
             },
             stats: plan.stats,
+            takes_dynamic_filters: state
+                .config()
+                .get_extension::<SafeDynamicFilters>()
+                .is_some(),
         };
         let source = PaimonSource::new(planned, self.schema().into(), plan.counts);
         // The splits bring their own store, so the one named here is never used.

@@ -12,7 +12,9 @@ use datafusion::datasource::physical_plan::{
     FileOpenFuture, FileOpener, FileScanConfig, FileSource,
 };
 use datafusion::datasource::projection::{ProjectionOpener, SplitProjection};
+use datafusion::datasource::source::DataSourceExec;
 use datafusion::datasource::table_schema::TableSchema;
+use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::projection::ProjectionExprs;
 use datafusion::physical_expr::{DynamicFilterTracking, PhysicalExpr};
 use datafusion::physical_expr_common::physical_expr::snapshot_physical_expr;
@@ -25,14 +27,14 @@ use futures::{FutureExt, StreamExt, future, stream};
 use itertools::Itertools;
 use object_store::ObjectStore;
 use paimon_core::Table;
-use paimon_core::data_file::ReadCounts;
+use paimon_core::data_file::{ColumnFilter, ReadCounts};
 use paimon_core::predicate::Predicate;
 use paimon_core::read::{Layout, ReadRequest, read_split};
 use paimon_core::scan::{FileStats, PlanCounts, Split};
 use paimon_format::Field;
 
-use super::external;
 use super::filter::Translator;
+use super::{JoinKeys, external};
 
 /// What all splits of one scan share.
 #[derive(Debug)]
@@ -42,8 +44,14 @@ pub(super) struct Planned {
     pub fields: Vec<Field>,
     pub translator: Translator,
     pub predicate: Predicate,
+    pub filters: Vec<ColumnFilter>,
     pub stats: FileStats,
+    pub takes_dynamic_filters: bool,
 }
+
+/// Marks the settings of a session whose optimizer sends no dynamic filter to the wrong column.
+/// DataFusion's own does, where two joined tables have columns of one name.
+pub(crate) struct SafeDynamicFilters;
 
 #[derive(Clone)]
 pub(super) struct PaimonSource {
@@ -52,6 +60,8 @@ pub(super) struct PaimonSource {
     projection: SplitProjection,
     /// Filters that a join or a top-k sort tightens while the query runs.
     dynamic_filters: Vec<Arc<dyn PhysicalExpr>>,
+    /// Columns of which a join keeps only the values that its other side has.
+    join_keys: Vec<(Field, Arc<JoinKeys>)>,
     batch_size: usize,
     metrics: ExecutionPlanMetricsSet,
 }
@@ -74,10 +84,27 @@ impl PaimonSource {
             projection: SplitProjection::unprojected(&schema),
             schema,
             dynamic_filters: Vec::new(),
+            join_keys: Vec::new(),
             batch_size: ConfigOptions::new().execution.batch_size.into(),
             metrics,
         }
     }
+}
+
+/// The scan, told of the keys that its output `column` is joined with, if it is one of ours.
+pub(crate) fn with_join_keys(
+    scan: &DataSourceExec,
+    column: usize,
+    keys: &Arc<JoinKeys>,
+) -> Option<DataSourceExec> {
+    let mut config = scan.data_source().downcast_ref::<FileScanConfig>()?.clone();
+    let mut source = config.file_source.downcast_ref::<PaimonSource>()?.clone();
+    let shown = &source.projection.source.iter().nth(column)?.expr;
+    let index = JoinKeys::column(shown, source.schema.file_schema()).map(Column::index)?;
+    let field = source.planned.translator.0.get(index)?.clone()?;
+    source.join_keys.push((field, keys.clone()));
+    config.file_source = Arc::new(source);
+    Some(scan.clone().with_data_source(Arc::new(config)))
 }
 
 fn counter(metrics: &ExecutionPlanMetricsSet, name: &'static str) -> Count {
@@ -130,6 +157,9 @@ impl FileSource for PaimonSource {
             ", "
         };
         write!(f, "{separator}table={}", self.planned.table.name())?;
+        for (field, _) in &self.join_keys {
+            write!(f, "{separator}join_key={}", field.name)?;
+        }
         self.dynamic_filters
             .iter()
             .try_for_each(|filter| write!(f, "{separator}filter={filter}"))
@@ -150,6 +180,9 @@ impl FileSource for PaimonSource {
             PushedDown::No;
             filters.len()
         ]);
+        if !self.planned.takes_dynamic_filters {
+            return Ok(answer);
+        }
         let mut source = self.clone();
         source.dynamic_filters.extend(
             filters
@@ -196,7 +229,9 @@ impl FileOpener for SplitOpener {
             fields,
             translator,
             predicate,
+            filters,
             stats,
+            ..
         } = &*self.source.planned;
         let current = self
             .source
@@ -209,6 +244,8 @@ impl FileOpener for SplitOpener {
             self.counts.splits_skipped.add(1);
             return Ok(future::ok(stream::empty().boxed()).boxed());
         }
+        let joined = self.source.join_keys.iter();
+        let joined = joined.filter_map(|(field, keys)| keys.filter(field));
         let request = ReadRequest {
             layout: *layout,
             fields: self
@@ -219,6 +256,7 @@ impl FileOpener for SplitOpener {
                 .map(|&index| fields[index].clone())
                 .collect_vec(),
             predicate: Predicate::all([predicate.clone(), dynamic]),
+            filters: filters.iter().cloned().chain(joined).collect(),
             batch_size: self.source.batch_size,
             counts: self.counts.reader.clone(),
         };
@@ -236,7 +274,7 @@ impl FileOpener for SplitOpener {
 /// Moves the reader's counts into the metrics that `EXPLAIN ANALYZE` shows.
 struct Counts {
     reader: Arc<ReadCounts>,
-    shown: [Count; 5],
+    shown: [Count; 6],
     splits_skipped: Count,
 }
 
@@ -247,6 +285,7 @@ impl Counts {
             "row_groups_read",
             "row_groups_skipped",
             "rows_skipped_by_pages",
+            "rows_skipped_by_filters",
             "bytes_read",
         ];
         Self {
@@ -263,6 +302,7 @@ impl Counts {
             &read.row_groups_read,
             &read.row_groups_skipped,
             &read.rows_skipped_by_pages,
+            &read.rows_skipped_by_filters,
             &read.bytes_read,
         ];
         for (shown, count) in self.shown.iter().zip(counts) {

@@ -12,6 +12,7 @@ use paimon_format::{Datum, Field, TableStatistics};
 pub(super) fn estimate(
     plan: &Plan,
     fields: &[Option<&Field>],
+    primary_key: &[String],
     exact_rows: Option<u64>,
     analyzed: Option<&TableStatistics>,
 ) -> Statistics {
@@ -29,7 +30,11 @@ pub(super) fn estimate(
     };
     let columns = fields.iter().map(|field| {
         field.map_or_else(ColumnStatistics::new_unknown, |field| {
-            column(plan, field, analyzed)
+            let mut column = column(plan, field, analyzed);
+            if matches!(primary_key, [only] if *only == field.name) {
+                column.distinct_count = num_rows.to_inexact();
+            }
+            column
         })
     });
     Statistics {

@@ -9,6 +9,7 @@ use datafusion::prelude::SessionConfig;
 
 use super::progress::Watcher;
 use super::settings::Settings;
+use crate::scan::SafeDynamicFilters;
 use crate::{Result, query};
 
 /// A function that the application registered.
@@ -100,7 +101,7 @@ fn engine(
     runtime: Arc<RuntimeEnv>,
     watcher: &Arc<Watcher>,
 ) -> Result<SessionState> {
-    let mut config = SessionConfig::new();
+    let mut config = SessionConfig::new().with_extension(Arc::new(SafeDynamicFilters));
     let options = config.options_mut();
     options.sql_parser.collect_spans = true;
     // The planner hands DataFusion each query block as a subquery of the next.
@@ -114,6 +115,7 @@ fn engine(
         .with_runtime_env(runtime)
         .with_default_features()
         .with_optimizer_rules(query::optimizer_rules())
+        .with_physical_optimizer_rules(crate::optimizer::rules())
         .with_physical_optimizer_rule(watcher.clone());
     Ok(flink_functions::install(builder, settings.zone()).build())
 }

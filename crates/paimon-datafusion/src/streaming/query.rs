@@ -142,6 +142,7 @@ impl Query {
                 None => all.clone(),
             },
             predicate: Translator(stored.collect()).all(&filters.collect_vec()),
+            filters: Vec::new(),
             batch_size: state.config().batch_size(),
             counts: Arc::default(),
         })

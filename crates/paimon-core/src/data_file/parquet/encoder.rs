@@ -10,8 +10,8 @@ use arrow::datatypes::{DataType, Schema, SchemaRef, TimeUnit, TimestampNanosecon
 use arrow::error::ArrowError;
 use itertools::Itertools;
 use paimon_format::options::{
-    FILE_BLOCK_SIZE, FILE_COMPRESSION, FILE_COMPRESSION_ZSTD_LEVEL, PARQUET_ENABLE_DICTIONARY,
-    PARQUET_PAGE_ROW_COUNT_LIMIT, PARQUET_PAGE_SIZE,
+    FILE_BLOCK_SIZE, FILE_COMPRESSION, FILE_COMPRESSION_ZSTD_LEVEL, PARQUET_DICTIONARY_PAGE_SIZE,
+    PARQUET_ENABLE_DICTIONARY, PARQUET_PAGE_ROW_COUNT_LIMIT, PARQUET_PAGE_SIZE,
 };
 use paimon_format::{Field, Options};
 use parquet::arrow::arrow_writer::ArrowRowGroupWriterFactory;
@@ -48,6 +48,9 @@ impl ParquetEncoder {
         let properties = WriterProperties::builder()
             .set_compression(compression(codec, options)?)
             .set_dictionary_enabled(options.read(&PARQUET_ENABLE_DICTIONARY)?)
+            .set_dictionary_page_size_limit(
+                options.read(&PARQUET_DICTIONARY_PAGE_SIZE)?.0.max(1) as usize
+            )
             .set_data_page_size_limit(options.read(&PARQUET_PAGE_SIZE)?.0.max(1) as usize)
             .set_data_page_row_count_limit(page_rows)
             .set_write_batch_size(page_rows.min(1024));

@@ -10,6 +10,7 @@ mod footer;
 mod pruning;
 mod reader;
 mod schema;
+mod selective;
 #[cfg(test)]
 mod tests;
 

@@ -8,25 +8,24 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::BooleanBufferBuilder;
+use arrow::buffer::BooleanBuffer;
 use futures::{StreamExt, TryStreamExt, stream};
+use paimon_format::Field;
 use parquet::DecodeResult;
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::RowSelection;
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowSelection};
 use parquet::arrow::push_decoder::ParquetPushDecoderBuilder;
 
 use super::footer::Footer;
 use super::pruning::{matching_pages, row_group_may_match};
+use super::selective::{RowGroup, SelectiveReader, drops_enough};
 use crate::Result;
 use crate::data_file::selection::Rows;
 use crate::data_file::stored::{StoredRead, Stretch, Stretches};
 
 pub(in crate::data_file) async fn read(read: StoredRead) -> Result<Stretches> {
     let footer = Footer::load(&read.file).await?;
-    let schema = footer.plain.schema();
-    let roots = read
-        .fields
-        .iter()
-        .filter_map(|field| schema.index_of(&field.name).ok());
+    let roots = roots(&footer, &read.fields);
     let projection = ProjectionMask::roots(footer.plain.parquet_schema(), roots);
     let reader = Arc::new(Reader {
         read,
@@ -39,6 +38,12 @@ pub(in crate::data_file) async fn read(read: StoredRead) -> Result<Stretches> {
         async move { reader.fetch(window).await }
     });
     Ok(stretches.boxed())
+}
+
+/// The positions among the file's columns of those that it has.
+fn roots<'a>(footer: &Footer, fields: impl IntoIterator<Item = &'a Field>) -> Vec<usize> {
+    let position = |field: &Field| footer.plain.schema().index_of(&field.name).ok();
+    fields.into_iter().filter_map(position).collect()
 }
 
 struct Reader {
@@ -57,7 +62,10 @@ impl Reader {
     fn windows(&self) -> Vec<Window> {
         let mut windows = Vec::new();
         let mut first = 0;
-        for (group, metadata) in self.footer.plain.metadata().row_groups().iter().enumerate() {
+        let groups = self.footer.plain.metadata().row_groups();
+        // So that a file of few row groups can still be shared out.
+        let fewest = 1 + u64::from(self.read.selection.part.is_some() && groups.len() <= 2);
+        for (group, metadata) in groups.iter().enumerate() {
             let rows = metadata.num_rows().cast_unsigned();
             let (group_rows, chunks) = (first..first + rows, metadata.columns());
             first += rows;
@@ -71,7 +79,7 @@ impl Reader {
                 .iter()
                 .all(|chunk| chunk.offset_index_offset().is_some());
             let count = if seekable {
-                bytes.div_ceil(self.read.fetch_bytes).max(1)
+                bytes.div_ceil(self.read.fetch_bytes).max(fewest)
             } else {
                 1
             };
@@ -126,18 +134,87 @@ impl Reader {
         if window.rows.start == window.group_rows.start {
             file.counts.add_row_group(wanted.is_some());
         }
-        let Some((rows, skips_pages)) = wanted else {
+        let Some((mut rows, mut skips_pages)) = wanted else {
             return Ok(None);
         };
+        let StoredRead {
+            filters,
+            selection,
+            batch_size,
+            ..
+        } = &self.read;
+        let is_scattered =
+            rows.mask.is_some() && (selection.deleted.is_some() || selection.matching.is_some());
+        if filters.is_empty() && !is_scattered {
+            let batches = self.decode(&window, &rows, skips_pages, self.projection.clone());
+            let batches = Box::new(batches.await?.map(|batch| Ok(batch?)));
+            return Ok(Some(Stretch { rows, batches }));
+        }
+
+        let group = RowGroup {
+            read: &self.read,
+            metadata: self.footer.indexed(file).await?,
+            index: window.group,
+            tail: &self.footer.content,
+        };
+        let mut selective = SelectiveReader::new(window.mask_in_group(&rows));
+        selective.filter(group).await?;
+        let (before, (offset, length)) = (rows.count(), window.place_in_group());
+        rows.keep(selective.wanted.slice(offset, length));
+        let after = rows.count();
+        let dropped = &file.counts.rows_skipped_by_filters;
+        dropped.fetch_add((before - after) as u64, Relaxed);
+        if after == 0 {
+            return Ok(None);
+        }
+        skips_pages |= after < before;
+        if is_scattered || drops_enough(length, after) {
+            selective.add_others(group).await?;
+        }
+
+        let others = self
+            .read
+            .fields
+            .iter()
+            .filter(|it| !selective.reads(&it.name));
+        let others = roots(&self.footer, others);
+        let mut others = match others.is_empty() && selective.has_columns() {
+            true => None,
+            false => {
+                let others = ProjectionMask::roots(self.footer.plain.parquet_schema(), others);
+                Some(self.decode(&window, &rows, skips_pages, others).await?)
+            }
+        };
+        let batch_size = *batch_size;
+        let mut next = move || match others.as_mut().map(Iterator::next) {
+            None => selective.next(batch_size, None),
+            Some(Some(Ok(batch))) if selective.has_columns() => {
+                selective.next(batch.num_rows(), Some(&batch))
+            }
+            Some(batch) => Ok(batch.transpose()?),
+        };
+        let batches = Box::new(std::iter::from_fn(move || next().transpose()));
+        Ok(Some(Stretch { rows, batches }))
+    }
+
+    /// Fetches some columns, for the `parquet` crate to decode.
+    async fn decode(
+        &self,
+        window: &Window,
+        rows: &Rows,
+        skips_pages: bool,
+        columns: ProjectionMask,
+    ) -> Result<ParquetRecordBatchReader> {
+        let file = &self.read.file;
         let metadata = match skips_pages {
             true => self.footer.indexed(file).await?,
             false => &self.footer.plain,
         };
         let mut builder = ParquetPushDecoderBuilder::new_with_metadata(metadata.clone())
             .with_row_groups(vec![window.group])
-            .with_projection(self.projection.clone())
+            .with_projection(columns)
             .with_batch_size(self.read.batch_size);
-        if let Some(selection) = window.row_selection(&rows) {
+        if let Some(selection) = window.row_selection(rows) {
             builder = builder.with_row_selection(selection);
         }
         let unreadable = |cause| file.unreadable(cause);
@@ -148,10 +225,7 @@ impl Reader {
                     let bytes = file.ranges(&ranges, &self.footer.content).await?;
                     decoder.push_ranges(ranges, bytes).map_err(unreadable)?;
                 }
-                DecodeResult::Data(batches) => {
-                    let batches = Box::new(batches.map(|batch| Ok(batch?)));
-                    return Ok(Some(Stretch { rows, batches }));
-                }
+                DecodeResult::Data(batches) => return Ok(batches),
                 DecodeResult::Finished => return Err(file.unreadable("a row group is missing")),
             }
         }
@@ -169,14 +243,24 @@ impl Window {
     fn row_selection(&self, rows: &Rows) -> Option<RowSelection> {
         let (offset, length) = self.place_in_group();
         let total = (self.group_rows.end - self.group_rows.start) as usize;
-        let Some(kept) = &rows.mask else {
-            let window = std::iter::once(offset..offset + length);
-            return (length < total).then(|| RowSelection::from_consecutive_ranges(window, total));
-        };
+        if rows.mask.is_some() {
+            return Some(RowSelection::from_boolean_buffer(self.mask_in_group(rows)));
+        }
+        let window = std::iter::once(offset..offset + length);
+        (length < total).then(|| RowSelection::from_consecutive_ranges(window, total))
+    }
+
+    /// A bit for each row of the row group.
+    fn mask_in_group(&self, rows: &Rows) -> BooleanBuffer {
+        let (offset, length) = self.place_in_group();
+        let total = (self.group_rows.end - self.group_rows.start) as usize;
         let mut mask = BooleanBufferBuilder::new(total);
         mask.append_n(offset, false);
-        mask.append_buffer(kept);
+        match &rows.mask {
+            Some(kept) => mask.append_buffer(kept),
+            None => mask.append_n(length, true),
+        }
         mask.append_n(total - offset - length, false);
-        Some(RowSelection::from_boolean_buffer(mask.finish()))
+        mask.finish()
     }
 }
