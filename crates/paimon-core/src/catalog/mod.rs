@@ -99,6 +99,12 @@ pub trait Catalog: Debug + Send + Sync {
         Err(CatalogError::Unsupported("only a REST catalog has PVFS".into()).into())
     }
 
+    /// Gives table `new` the name `old`, and removes what had it, which is of this kind.
+    async fn replace(&self, kind: EntryKind, old: &TableName, new: &TableName) -> Result<()> {
+        self.remove(kind, old).await?;
+        self.rename(EntryKind::Table, new, old).await
+    }
+
     fn default_database(&self) -> &str {
         let named = self.options().get("default-database");
         named.map_or(DEFAULT_DATABASE, String::as_str)

@@ -11,6 +11,9 @@ use crate::metadata::{Schemas, concurrently};
 use crate::storage::Location;
 use crate::{Environment, Result, Table, TableName, maintenance};
 
+/// Starts the name of a folder into which a table has moved to be deleted.
+const DROPPED_PREFIX: &str = "$dropped-";
+
 /// The table with its latest schema, if the folder holds one.
 pub async fn open_table_at(
     environment: &Arc<Environment>,
@@ -55,8 +58,8 @@ pub fn with_table_defaults(catalog: &Options, mut definition: TableSchema) -> Ta
     definition
 }
 
-/// Deletes the snapshots first and the schemas last. A drop that is cut short then leaves an
-/// empty table, which can be dropped again.
+/// On a local disk the table vanishes in one step. Elsewhere the snapshots go first and the schemas
+/// last, so that a drop that is cut short leaves a table that can be dropped again.
 pub async fn delete_table_at(
     environment: &Arc<Environment>,
     name: &TableName,
@@ -68,11 +71,33 @@ pub async fn delete_table_at(
     {
         maintenance::purge(&table).await?;
     }
+    if folder.on_disk().is_some() && move_away_and_delete(environment, &folder).await? {
+        return Ok(());
+    }
     folder.child("snapshot").delete_folder().await?;
     let inner = folder.list().await?.folders;
     let inner = inner.into_iter().filter(|inner| inner.name() != "schema");
     concurrently(inner.map(|inner| async move { inner.delete_folder().await })).await?;
     folder.delete_folder().await
+}
+
+/// False if the folder can't be moved. Also deletes what killed drops have left beside it.
+async fn move_away_and_delete(environment: &Environment, table: &Location) -> Result<bool> {
+    let parent = table.parent();
+    let own = parent.child(format!("{DROPPED_PREFIX}{}", environment.new_uuid()));
+    if table.move_folder(&own.child("table")).await.is_err() {
+        let _ = own.delete_folder().await;
+        return Ok(false);
+    }
+    parent.sync().await?;
+    own.delete_folder().await?;
+    for folder in parent.list().await?.folders {
+        // An empty one is about to get its table.
+        if folder.name().starts_with(DROPPED_PREFIX) && !folder.list().await?.folders.is_empty() {
+            folder.delete_folder().await?;
+        }
+    }
+    Ok(true)
 }
 
 /// Publishes the next schema. If another gets there first, the changes are made to that one.

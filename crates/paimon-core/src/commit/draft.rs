@@ -104,6 +104,7 @@ impl<'a> Draft<'a> {
             snapshot.statistics = parent.statistics.clone();
         }
         snapshot.set_parent(parent);
+        super::sweeps::inherit(snapshot, parent);
     }
 
     async fn add_delta(

@@ -1,6 +1,6 @@
 use paimon_format::{BinaryRow, BucketId, Snapshot};
 
-use crate::{Error, TableName};
+use crate::{Error, Table, TableName};
 
 /// Why changes don't fit the table any more, sorted by what their writer can do about it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +14,18 @@ pub enum Conflict {
     Files(BucketId),
     /// Rows that the statement read have changed. Run it again.
     Rows,
+    /// A rollback or a search for orphans may be deleting the new files. Write them all again.
+    Unsaved,
+}
+
+impl Conflict {
+    pub(crate) fn error(self, table: &Table, latest: Option<&Snapshot>) -> Error {
+        Error::from(CommitError::Conflict {
+            table: table.name().clone(),
+            conflicts: vec![self],
+            latest: latest.cloned().map(Box::new),
+        })
+    }
 }
 
 /// Nothing was published, unless the outcome is unknown.
@@ -64,6 +76,18 @@ pub enum CommitError {
         "`{table}` was dropped or replaced while this statement ran, and nothing was committed"
     )]
     TableGone { table: TableName },
+
+    #[error(
+        "{change} of `{table}` was altered while this statement ran, and nothing was committed; \
+         run it again"
+    )]
+    Redefined { table: TableName, change: String },
+
+    #[error(
+        "snapshot {id} of `{table}` was left by a writer that died during a rollback, and nothing \
+         was committed; remove it with CALL sys.rollback_to('{table}', snapshot_id => {})", .id - 1
+    )]
+    Stray { table: TableName, id: i64 },
 
     #[error(
         "`{table}` uses {feature}, which paimon-sql cannot keep up to date; \

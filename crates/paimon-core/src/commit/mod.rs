@@ -11,6 +11,7 @@
 mod backoff;
 mod changes;
 mod conflict;
+mod definition;
 mod draft;
 mod error;
 #[cfg(test)]
@@ -21,6 +22,7 @@ mod publish;
 mod stamp;
 mod step;
 mod stream;
+mod sweeps;
 #[cfg(test)]
 mod stream_tests;
 #[cfg(test)]
@@ -28,7 +30,7 @@ mod tests;
 mod writable;
 
 use paimon_format::options::{COMMIT_FORCE_CREATE_SNAPSHOT, COMMIT_USER_PREFIX};
-use paimon_format::{CommitKind, SchemaId, Snapshot, TableStatistics};
+use paimon_format::{CommitKind, Snapshot, TableStatistics};
 use tokio::time::Instant;
 
 pub use backoff::Backoff;
@@ -44,9 +46,10 @@ use step::Step;
 use stream::Claim;
 pub use stream::last_commit;
 pub(crate) use stream::note_expiring;
+pub(crate) use sweeps::{announce_sweep, swept_between};
 pub use writable::check_writable;
 
-use crate::metadata::{Schemas, to_json};
+use crate::metadata::{Turn, to_json};
 use crate::predicate::Predicate;
 use crate::{Error, Result, Table};
 
@@ -206,45 +209,83 @@ impl Commit {
         let table = &self.table;
         check_writable(table)?;
         table.publisher().check(table).await?;
-        let (mut backoff, started) = (Backoff::new(table)?, Instant::now());
+        let (mut backoff, started) = (Backoff::insisting(table)?, Instant::now());
+        let snapshots = table.snapshots();
         loop {
-            let latest = table.snapshots().latest().await?;
+            let latest = match futures::join!(Turn::give_way(table), snapshots.latest()) {
+                (false, latest) => latest?,
+                (true, _) => snapshots.latest().await?,
+            };
             let latest = latest.as_ref();
-            let draft = match self.prepare(latest, step, earlier).await {
-                Ok(draft) => draft,
-                // What we read may have expired or been rolled back meanwhile.
-                Err(error) if error.is_not_found() && !self.is_latest(latest).await? => {
-                    backoff.wait().await?;
-                    continue;
-                }
-                Err(error) => return Err(error),
-            };
-            let claim = match &self.stamp {
-                Some(stamp) if stamp.is_resumable && earlier.is_none() => {
-                    Some(Claim::make(table, &stamp.user, stamp.previous, latest).await?)
-                }
-                _ => None,
-            };
-            let published = match draft.write(step).await {
-                Ok(()) => Ok(publish::publish(table, latest, &draft.snapshot).await?),
-                Err(error) => Err(error),
-            };
-            if let Some(claim) = claim {
-                let landed = matches!(published, Ok(true)).then_some(&draft.snapshot);
-                claim.settle(table, landed).await;
-            }
-            if let Ok(true) = published {
-                table.snapshots().hint_latest(draft.snapshot.id).await;
+            if let Some(snapshot) = self.try_step(latest, step, earlier).await? {
+                snapshots.hint_latest(snapshot.id).await;
                 if latest.is_none() {
-                    table.snapshots().hint_earliest(draft.snapshot.id).await;
+                    snapshots.hint_earliest(snapshot.id).await;
                 }
-                let measured = step.measured(earlier, &draft.snapshot, backoff.failures() + 1);
+                let measured = step.measured(earlier, &snapshot, backoff.failures() + 1);
                 measured.record(table, started.elapsed());
-                return Ok(draft.snapshot);
+                Turn::end(table).await;
+                return Ok(snapshot);
             }
-            draft.discard().await;
-            published?;
+            if let Some(latest) = latest.filter(|_| Turn::held(table).is_some()) {
+                self.check_not_blocked(latest.id + 1).await?;
+            }
             backoff.wait().await?;
+        }
+    }
+
+    /// None if `latest` is not the latest snapshot any more.
+    async fn try_step(
+        &self,
+        latest: Option<&Snapshot>,
+        step: &Step<'_>,
+        earlier: Option<&Step<'_>>,
+    ) -> Result<Option<Snapshot>> {
+        let draft = match self.prepare(latest, step, earlier).await {
+            Ok(draft) => draft,
+            // What we read may have expired or been rolled back meanwhile.
+            Err(error) if error.is_not_found() && !self.is_latest(latest).await? => {
+                return Ok(None);
+            }
+            Err(error) => return Err(error),
+        };
+        let claim = match &self.stamp {
+            Some(stamp) if stamp.is_resumable && earlier.is_none() => {
+                Some(Claim::make(&self.table, &stamp.user, stamp.previous, latest).await?)
+            }
+            _ => None,
+        };
+        let published = match draft.write(step).await {
+            Ok(()) => publish::publish(&self.table, latest, &draft.snapshot).await,
+            // A sweep may have taken a file that was to be synced.
+            Err(_) if matches!(self.is_latest(latest).await, Ok(false)) => Ok(false),
+            Err(error) => Err(error),
+        };
+        if published.as_ref().is_err_and(Error::leaves_outcome_unknown) {
+            return published.map(|_| None);
+        }
+        if let Some(claim) = claim {
+            let landed = matches!(published, Ok(true)).then_some(&draft.snapshot);
+            claim.settle(&self.table, landed).await;
+        }
+        match published {
+            Ok(true) => Ok(Some(draft.snapshot)),
+            lost => {
+                draft.discard().await;
+                lost.map(|_| None)
+            }
+        }
+    }
+
+    /// Only its own writer may withdraw a stray: no store can delete a file only if it is unchanged.
+    async fn check_not_blocked(&self, id: i64) -> Result<()> {
+        let snapshots = self.table.snapshots();
+        match snapshots.find(id).await? {
+            Some(found) if snapshots.is_stray(&found).await? => {
+                let table = self.table.name().clone();
+                Err(CommitError::Stray { table, id }.into())
+            }
+            _ => Ok(()),
         }
     }
 
@@ -261,8 +302,9 @@ impl Commit {
         step: &Step<'_>,
         earlier: Option<&Step<'_>>,
     ) -> Result<Draft<'_>> {
+        let table = &self.table;
         let (schema_id, conflicts) = futures::try_join!(
-            self.latest_schema_id(),
+            definition::latest_schema_id(table),
             self.conflicts(latest, step, earlier)
         )?;
         if !conflicts.is_empty() {
@@ -282,6 +324,9 @@ impl Commit {
         earlier: Option<&Step<'_>>,
     ) -> Result<Vec<Conflict>> {
         let (table, base) = (&self.table, self.base.as_ref());
+        if sweeps::endanger(base, latest, step) {
+            return Ok(vec![Conflict::Unsaved]);
+        }
         let now = State::load(table, latest, step).await?;
         now.check_bucket_counts(table, step)?;
         if same(base, latest) && earlier.is_none() {
@@ -299,25 +344,6 @@ impl Commit {
         };
         earlier.into_iter().for_each(|step| seen.apply(step));
         now.conflicts(table, &seen, step)
-    }
-
-    /// Fails if the table whose schema we hold is not there any more.
-    async fn latest_schema_id(&self) -> Result<SchemaId> {
-        let (ours, schemas) = (
-            self.table.schema(),
-            Schemas::new(&self.table.branch_location()),
-        );
-        match futures::try_join!(schemas.ids(), schemas.get(ours.id)) {
-            Ok((ids, stored))
-                if (stored.time_millis, &stored.fields) == (ours.time_millis, &ours.fields) =>
-            {
-                Ok(ids.into_iter().fold(ours.id, SchemaId::max))
-            }
-            Err(error) if !error.is_not_found() => Err(error),
-            _ => Err(Error::from(CommitError::TableGone {
-                table: self.table.name().clone(),
-            })),
-        }
     }
 }
 

@@ -104,11 +104,14 @@ async fn insert(fixture: &mut Fixture, key: i64) -> Snapshot {
 }
 
 /// What a writer that stalled between reading `parent` and publishing would do.
-async fn publish_late(table: &Table, parent: &Snapshot) -> bool {
+async fn publish_late(table: &Table, parent: &Snapshot) -> Result<bool> {
+    publish::publish(table, Some(parent), &child_of(table, parent).await).await
+}
+
+async fn child_of(table: &Table, parent: &Snapshot) -> Snapshot {
     let (header, step) = (Snapshot::default(), Step::empty(CommitKind::Append));
     let draft = Draft::new(table, header, 0, Some(parent), &step).await;
-    let published = publish::publish(table, Some(parent), &draft.unwrap().snapshot).await;
-    published.unwrap()
+    draft.unwrap().snapshot
 }
 
 #[tokio::test]
@@ -126,11 +129,77 @@ async fn an_id_freed_by_expiry_or_rollback_is_not_taken_for_success() {
     };
     expire_snapshots(table, retention).await.unwrap();
     rollback(table, &snapshots[5]).await.unwrap();
-    for parent in [1, 2, 6, 7] {
-        assert!(!publish_late(table, &snapshots[parent]).await);
-        assert_eq!(table.snapshots().ids().await.unwrap(), [5, 6]);
+    for parent in [1, 2] {
+        assert!(!publish_late(table, &snapshots[parent]).await.unwrap());
     }
-    assert!(publish_late(table, &snapshots[5]).await);
+    for parent in [6, 7] {
+        let error = publish_late(table, &snapshots[parent]).await.unwrap_err();
+        assert!(error.is_conflict(), "{error}");
+    }
+    assert_eq!(table.snapshots().ids().await.unwrap(), [5, 6]);
+    assert!(publish_late(table, &snapshots[5]).await.unwrap());
+}
+
+#[tokio::test]
+async fn nothing_is_built_on_what_a_writer_left_when_it_died_during_a_rollback() {
+    let mut fixture = Fixture::new(0, &[("commit.max-retry-wait", "0")]).await;
+    let table = fixture.table.clone();
+    let first = insert(&mut fixture, 1).await;
+    let stray = child_of(&table, &insert(&mut fixture, 2).await).await;
+    rollback(&table, &first).await.unwrap();
+    table.snapshots().create(&stray).await.unwrap();
+    let second = insert(&mut fixture, 3).await;
+    assert_eq!(table.snapshots().require_latest().await.unwrap(), second);
+
+    let error = Commit::new(&table, None).publish_empty().await.unwrap_err();
+    assert!(error.to_string().contains("snapshot_id => 2"), "{error}");
+    rollback(&table, &second).await.unwrap();
+    let third = insert(&mut fixture, 4).await;
+    let keys = fixture.read(&third).await.into_values();
+    assert_eq!(Vec::from_iter(keys), [1, 3, 4]);
+}
+
+#[tokio::test]
+async fn a_late_commit_to_a_dropped_table_leaves_no_snapshot() {
+    let mut fixture = Fixture::new(0, &[]).await;
+    let parent = insert(&mut fixture, 1).await;
+    let table = &fixture.table;
+    table.location().delete_folder().await.unwrap();
+    let error = publish_late(table, &parent).await.unwrap_err();
+    assert!(error.to_string().contains("was dropped"), "{error}");
+    assert!(table.snapshots().ids().await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn the_only_true_snapshot_is_not_withdrawn_beside_a_late_one() {
+    let mut fixture = Fixture::new(0, &[]).await;
+    let table = fixture.table.clone();
+    let late = child_of(&table, &insert(&mut fixture, 1).await).await;
+    insert(&mut fixture, 2).await;
+    let parent = insert(&mut fixture, 3).await;
+    for id in 1..=3 {
+        table.snapshots().location(id).delete().await.unwrap();
+    }
+    table.snapshots().create(&late).await.unwrap();
+    assert!(publish_late(&table, &parent).await.unwrap());
+    assert_eq!(table.snapshots().latest_id().await.unwrap(), Some(4));
+}
+
+#[tokio::test]
+async fn expiry_passes_a_gap_in_the_history() {
+    let mut fixture = Fixture::new(0, &[]).await;
+    for key in 0..5 {
+        insert(&mut fixture, key).await;
+    }
+    let table = &fixture.table;
+    table.snapshots().location(2).delete().await.unwrap();
+    let retention = Retention {
+        min: 2,
+        older_than_millis: i64::MAX,
+        ..Retention::of_snapshots(table).unwrap()
+    };
+    expire_snapshots(table, retention).await.unwrap();
+    assert_eq!(table.snapshots().ids().await.unwrap(), [4, 5]);
 }
 
 #[tokio::test]

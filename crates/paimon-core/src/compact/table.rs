@@ -85,6 +85,7 @@ impl TableCompaction {
             let stale = changes
                 .extract_if(.., |change| {
                     conflicts.contains(&Conflict::Files(change.bucket.clone()))
+                        || conflicts.contains(&Conflict::Unsaved)
                 })
                 .collect_vec();
             discard(table, &stale).await;

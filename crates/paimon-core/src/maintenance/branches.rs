@@ -5,9 +5,11 @@ use paimon_format::{SchemaId, Snapshot};
 
 use super::MaintenanceError;
 use super::garbage::release;
-use super::rollback::{remove_branch, remove_from};
+use super::rollback::{
+    delete_in_order, newest_first, remove_branch, remove_changelogs, remove_snapshots,
+};
 use super::tags::is_in_history;
-use crate::metadata::HistoryChange;
+use crate::metadata::{HistoryChange, Turn};
 use crate::{Error, MAIN_BRANCH, Result, Table};
 
 /// The new branch starts with the rows and schema of a tag, or else empty with the latest schema.
@@ -72,7 +74,8 @@ pub async fn rename_branch(table: &Table, name: &str, new_name: &str) -> Result<
 
 /// Replaces the table's snapshots, schemas and tags, from where the branch begins, by the branch's.
 ///
-/// It is not atomic, so writers must be stopped. If it is interrupted, running it again ends it.
+/// The rows change in one step, unless the table has schemas that the branch lacks. If it is
+/// interrupted, running it again ends it.
 pub async fn fast_forward(table: &Table, name: &str) -> Result<()> {
     let refuse = |reason: String| refusal(table, name, "fast-forward to", reason);
     if name == MAIN_BRANCH || name == table.branch() {
@@ -105,8 +108,12 @@ pub async fn fast_forward(table: &Table, name: &str) -> Result<()> {
         0
     };
     let snapshots = table.snapshots();
-    let mut removed = remove_from(&snapshots, first_removed).await?;
-    removed.extend(remove_from(&table.changelogs(), first_removed).await?);
+    let _turn = Turn::take(table).await;
+    let mut removed = remove_changelogs(table, first_removed).await?;
+    // No snapshot may outlive its schema, or its files would be read by another.
+    if table.schemas().ids().await?.last() >= Some(&shared_schemas) {
+        removed.extend(remove_snapshots(table, first_removed).await?);
+    }
     for tag in replaced_tags {
         table.tags().delete(&tag.name).await?;
         removed.push(tag.value.snapshot);
@@ -117,12 +124,7 @@ pub async fn fast_forward(table: &Table, name: &str) -> Result<()> {
             table.schemas().location(id).delete().await?;
         }
     }
-    for snapshot in &incoming {
-        if !snapshots.create(snapshot).await? {
-            let reason = "another writer committed meanwhile; stop it and try again";
-            return Err(refuse(reason.into()));
-        }
-    }
+    removed.extend(switch_snapshots(table, first_removed, &incoming).await?);
     snapshots.hint_latest(last.id).await;
     if let Some(&earliest) = snapshots.ids().await?.first() {
         snapshots.hint_earliest(earliest).await;
@@ -130,7 +132,34 @@ pub async fn fast_forward(table: &Table, name: &str) -> Result<()> {
     for tag in incoming_tags {
         table.tags().put(&tag.name, &tag.value).await?;
     }
+    Turn::end(table).await;
     release(table, removed).await
+}
+
+/// Puts `incoming` in place of the snapshots from `first_removed` on, and returns those. At every
+/// moment the highest id is that of the old latest snapshot or of the new one.
+async fn switch_snapshots(
+    table: &Table,
+    first_removed: i64,
+    incoming: &[Snapshot],
+) -> Result<Vec<Snapshot>> {
+    let snapshots = table.snapshots();
+    let Some((last, earlier)) = incoming.split_last() else {
+        return Ok(Vec::new());
+    };
+    let (mut ids, mut removed) = newest_first(&snapshots, first_removed).await?;
+    removed.retain(|old| !incoming.iter().any(|new| new.is_same_commit(old)));
+    snapshots.record_rollback(&removed).await?;
+    snapshots.forget_latest().await?;
+    snapshots.replace(last).await?;
+    ids.retain(|id| !incoming.iter().any(|new| new.id == *id));
+    ids.reverse();
+    delete_in_order(&snapshots, ids).await?;
+    for snapshot in earlier.iter().rev() {
+        snapshots.replace(snapshot).await?;
+    }
+    removed.extend(remove_snapshots(table, last.id + 1).await?);
+    Ok(removed)
 }
 
 /// Whether `snapshot` is known to follow the table's snapshot before it.

@@ -88,8 +88,7 @@ impl Retention {
             if !is_surplus && last.time_millis >= self.older_than_millis {
                 break;
             }
-            // If it is gone, another process is ahead of us.
-            let Some(next) = history.find(last.id + 1).await? else {
+            let Some(next) = successor(history, last.id, end).await? else {
                 break;
             };
             if !is_surplus && aged_by_next && next.time_millis >= self.older_than_millis {
@@ -98,6 +97,19 @@ impl Retention {
             versions.push(next);
         }
         Ok(versions)
+    }
+}
+
+/// A gap, which damage or a killed writer can leave, must not end all expiry.
+async fn successor(history: &Snapshots<'_>, id: i64, end: i64) -> Result<Option<Snapshot>> {
+    if let Some(next) = history.find(id + 1).await? {
+        return Ok(Some(next));
+    }
+    let ids = history.ids().await?;
+    match ids.iter().find(|&&other| other > id && other <= end) {
+        // If it is gone too, another process is ahead of us.
+        Some(&next) if ids.contains(&id) => history.find(next).await,
+        _ => Ok(None),
     }
 }
 
@@ -169,7 +181,7 @@ async fn expire_snapshots_up_to(table: &Table, latest: i64, retention: Retention
     let mut garbage = Garbage::new(table);
     for (snapshot, next) in expired.iter().zip(&versions[1..]) {
         // A late writer has reused an expired id, and may yet commit the same files again.
-        if next.descends_from(snapshot) == Some(false) {
+        if next.id != snapshot.id + 1 || next.descends_from(snapshot) == Some(false) {
             continue;
         }
         if deltas_are_changelog {

@@ -35,7 +35,7 @@ pub use error::MaintenanceError;
 pub use expiry::{Retention, delete_changelogs, expire_changelogs, expire_snapshots};
 pub(crate) use expiry::{due_snapshots, expire_due_snapshots};
 pub use file_indexes::rewrite_file_indexes;
-pub use orphans::{ORPHAN_AGE, find_orphans};
+pub use orphans::{ORPHAN_AGE, find_orphans, remove_orphans};
 pub use partitions::expire_partitions;
 pub(crate) use partitions::{due_partitions, expire_due_partitions};
 pub use rollback::{purge, rollback};

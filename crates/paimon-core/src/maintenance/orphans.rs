@@ -1,15 +1,17 @@
 //! Finds the files that failed or killed writers left behind.
 //!
-//! A running writer's files look just the same, so only old ones count.
+//! A running writer's files look just the same. So only old ones count by default, and writers are
+//! told before younger ones are deleted.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::MaintenanceError;
 use super::garbage::Garbage;
 use super::holders::Reach;
-use crate::storage::FileInfo;
-use crate::{Result, Table};
+use super::{MaintenanceError, millis_ago};
+use crate::commit::{announce_sweep, check_writable};
+use crate::storage::{FileInfo, Location};
+use crate::{MAIN_BRANCH, Result, Table};
 
 /// How old a file must be, by default, to count as an orphan.
 pub const ORPHAN_AGE: Duration = Duration::from_hours(24);
@@ -20,9 +22,31 @@ pub async fn find_orphans(table: &Table, older_than_millis: i64) -> Result<Vec<F
     if older_than_millis > table.environment().now_millis() {
         return Err(MaintenanceError::FutureOrphans.into());
     }
-    let root = table.location().to_string();
     let mut files = table.location().list_all().await?;
     files.retain(|file| file.modified_millis < older_than_millis);
+    unused_among(table, files).await
+}
+
+/// Deletes what [`find_orphans`] finds, and returns that.
+pub async fn remove_orphans(table: &Table, older_than_millis: i64) -> Result<Vec<FileInfo>> {
+    let mut orphans = find_orphans(table, older_than_millis).await?;
+    if !orphans.is_empty() && older_than_millis > millis_ago(table, ORPHAN_AGE) {
+        let others = table.branches().all().await?.into_iter().map(|it| it.name);
+        for name in Vec::from_iter(others.chain([MAIN_BRANCH.into()])) {
+            let branch = table.branches().open(&name).await?;
+            if check_writable(&branch).is_ok() {
+                announce_sweep(&branch, older_than_millis).await?;
+            }
+        }
+        orphans = unused_among(table, orphans).await?;
+    }
+    let files = Vec::from_iter(orphans.iter().map(|file| file.location.clone()));
+    Location::delete_all(files).await?;
+    Ok(orphans)
+}
+
+async fn unused_among(table: &Table, mut files: Vec<FileInfo>) -> Result<Vec<FileInfo>> {
+    let root = table.location().to_string();
     let mut garbage = Garbage::new(table);
     for FileInfo { location, .. } in &files {
         let path = location.to_string();

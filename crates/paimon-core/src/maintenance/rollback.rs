@@ -6,14 +6,14 @@ use super::garbage::release;
 use super::holders::{self, Reach};
 use super::tags::is_in_history;
 use super::{
-    ORPHAN_AGE, Retention, create_tag, delete_changelogs, delete_tag, expire_snapshots,
-    find_orphans, millis_ago,
+    ORPHAN_AGE, Retention, create_tag, delete_changelogs, delete_tag, expire_snapshots, millis_ago,
+    remove_orphans,
 };
 use crate::commit::{Commit, Overwrite};
-use crate::metadata::{HistoryChange, Snapshots};
+use crate::metadata::{HistoryChange, Snapshots, Turn};
 use crate::predicate::Predicate;
-use crate::storage::Location;
-use crate::{MAIN_BRANCH, Result, Table};
+use crate::storage::StorageError;
+use crate::{Error, MAIN_BRANCH, Result, Table};
 
 /// Makes `target`, a snapshot or a tag's copy of one, the latest. Later tags are deleted.
 pub async fn rollback(table: &Table, target: &Snapshot) -> Result<()> {
@@ -23,7 +23,9 @@ pub async fn rollback(table: &Table, target: &Snapshot) -> Result<()> {
     // An expiry that runs meanwhile may take the target's snapshot, but not a tag's files.
     let pin = format!("rollback-{}", table.environment().new_uuid());
     create_tag(table, &pin, target, Some(ORPHAN_AGE)).await?;
+    let _turn = Turn::take(table).await;
     let removed = remove_after(table, target).await;
+    Turn::end(table).await;
     table.tags().delete(&pin).await?;
     release(table, removed?).await
 }
@@ -42,10 +44,10 @@ async fn remove_after(table: &Table, target: &Snapshot) -> Result<Vec<Snapshot>>
         Ok(())
     };
     restore().await?;
-    let mut removed = remove_from(&snapshots, target.id + 1).await?;
+    let mut removed = remove_snapshots(table, target.id + 1).await?;
     restore().await?;
     snapshots.hint_latest(target.id).await;
-    removed.extend(remove_from(&table.changelogs(), target.id).await?);
+    removed.extend(remove_changelogs(table, target.id).await?);
     for tag in table.tags().all().await? {
         if tag.value.snapshot.id > target.id {
             table.tags().delete(&tag.name).await?;
@@ -55,22 +57,55 @@ async fn remove_after(table: &Table, target: &Snapshot) -> Result<Vec<Snapshot>>
     Ok(removed)
 }
 
-/// Removes the versions from `first` on, with any that are committed meanwhile. The newest goes
+/// Removes the snapshots from `first` on, with any that are committed meanwhile. The newest goes
 /// first, so that the history is whole at every moment.
-pub(super) async fn remove_from(history: &Snapshots<'_>, first: i64) -> Result<Vec<Snapshot>> {
-    let mut removed = Vec::new();
+pub(super) async fn remove_snapshots(table: &Table, first: i64) -> Result<Vec<Snapshot>> {
+    let (snapshots, mut removed) = (table.snapshots(), Vec::new());
     loop {
-        let mut ids = history.ids().await?;
-        ids.retain(|&id| id >= first);
+        let (ids, readable) = newest_first(&snapshots, first).await?;
         if ids.is_empty() {
             return Ok(removed);
         }
-        for id in ids.into_iter().rev() {
-            // One that can't be read goes too, since a rollback is the remedy for damage.
-            removed.extend(history.find(id).await.ok().flatten());
-            history.location(id).delete().await?;
+        snapshots.record_rollback(&readable).await?;
+        removed.extend(readable);
+        delete_in_order(&snapshots, ids).await?;
+        // The old hint would vouch for a stray that takes its id.
+        snapshots.forget_latest().await?;
+    }
+}
+
+pub(super) async fn remove_changelogs(table: &Table, first: i64) -> Result<Vec<Snapshot>> {
+    let (ids, readable) = newest_first(&table.changelogs(), first).await?;
+    delete_in_order(&table.changelogs(), ids).await?;
+    Ok(readable)
+}
+
+/// The ids from `first` on, and those of their versions that can be read. The others must go too,
+/// since a rollback is the remedy for damage.
+pub(super) async fn newest_first(
+    history: &Snapshots<'_>,
+    first: i64,
+) -> Result<(Vec<i64>, Vec<Snapshot>)> {
+    let mut ids = history.ids().await?;
+    ids.retain(|&id| id >= first);
+    ids.reverse();
+    let mut readable = Vec::new();
+    for &id in &ids {
+        match history.find(id).await {
+            Err(Error::Storage(StorageError::Undecodable { .. })) => {}
+            found => readable.extend(found?),
         }
-        history.sync().await?;
+    }
+    Ok((ids, readable))
+}
+
+pub(super) async fn delete_in_order(history: &Snapshots<'_>, ids: Vec<i64>) -> Result<()> {
+    for &id in &ids {
+        history.location(id).delete().await?;
+    }
+    match ids.is_empty() {
+        true => Ok(()),
+        false => history.sync().await,
     }
 }
 
@@ -99,8 +134,9 @@ pub async fn purge(table: &Table) -> Result<()> {
     expire_snapshots(table, only_the_latest).await?;
     delete_changelogs(table).await?;
     release(table, expired).await?;
-    let orphans = find_orphans(table, millis_ago(table, ORPHAN_AGE)).await?;
-    Location::delete_all(orphans.into_iter().map(|file| file.location)).await
+    remove_orphans(table, millis_ago(table, ORPHAN_AGE))
+        .await
+        .map(drop)
 }
 
 /// Deletes a branch's folder, and the files that only the branch needed.

@@ -12,6 +12,8 @@ mod orc_manifests;
 mod publisher;
 mod schemas;
 mod snapshots;
+mod strays;
+mod turn;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use paimon_format::{Consumer, FormatError, Snapshot, TableStatistics, Tag};
@@ -27,6 +29,7 @@ pub use publisher::{CreateIfAbsent, Publisher};
 pub(crate) use schemas::SchemaCache;
 pub use schemas::Schemas;
 pub use snapshots::Snapshots;
+pub(crate) use turn::{HeldTurn, Turn};
 
 use crate::storage::Location;
 use crate::{Result, Table};

@@ -82,7 +82,7 @@ impl<'a, T: Serialize + DeserializeOwned> NamedFiles<'a, T> {
 
     /// Fails if the name is taken.
     pub async fn create(&self, name: &str, value: &T) -> Result<()> {
-        let file = self.location(name)?;
+        let file = self.new_location(name)?;
         if file.write_new(to_json(&file, value)?).await? {
             return Ok(());
         }
@@ -96,7 +96,7 @@ impl<'a, T: Serialize + DeserializeOwned> NamedFiles<'a, T> {
 
     /// Creates or replaces.
     pub async fn put(&self, name: &str, value: &T) -> Result<()> {
-        let file = self.location(name)?;
+        let file = self.new_location(name)?;
         file.replace(to_json(&file, value)?).await
     }
 
@@ -112,6 +112,16 @@ impl<'a, T: Serialize + DeserializeOwned> NamedFiles<'a, T> {
     fn location(&self, name: &str) -> Result<Location> {
         check_name(self.kind, name)?;
         Ok(self.folder().child(format!("{}-{name}", self.kind)))
+    }
+
+    /// `object_store` takes such a local file for an unfinished upload, and would never list it.
+    fn new_location(&self, name: &str) -> Result<Location> {
+        let end = name.split_once('#').map_or("", |(_, end)| end);
+        if !end.is_empty() && end.bytes().all(|byte| byte.is_ascii_digit()) {
+            let rule = "may not end in `#` and a number";
+            return Err(MetadataError::invalid_name(self.kind, name, rule).into());
+        }
+        self.location(name)
     }
 
     async fn files(&self) -> Result<Vec<(String, FileInfo)>> {

@@ -34,6 +34,10 @@ impl<'a> Snapshots<'a> {
         self.folder.child(format!("{}-{id}", self.prefix))
     }
 
+    pub(super) fn folder(&self) -> &Location {
+        &self.folder
+    }
+
     /// In rising order.
     pub async fn ids(&self) -> Result<Vec<i64>> {
         numbered_files(&self.folder, self.prefix).await
@@ -41,7 +45,15 @@ impl<'a> Snapshots<'a> {
 
     /// Oldest first.
     pub async fn all(&self) -> Result<Vec<Snapshot>> {
-        self.find_each(self.ids().await?).await
+        for _ in 0..LISTINGS {
+            let ids = self.ids().await?;
+            let found = self.find_each(ids.clone()).await?;
+            // If even the newest is gone, the history has moved on to snapshots that we missed.
+            if found.last().map(|newest| &newest.id) == ids.last() {
+                return Ok(found);
+            }
+        }
+        Err(self.vanishing())
     }
 
     pub async fn find(&self, id: i64) -> Result<Option<Snapshot>> {
@@ -101,7 +113,7 @@ impl<'a> Snapshots<'a> {
     }
 
     pub async fn latest_in_files(&self) -> Result<Option<Snapshot>> {
-        self.end(LATEST, 1, <[i64]>::last).await
+        self.end(LATEST, 1).await
     }
 
     /// The latest snapshot, for callers that cannot do without one.
@@ -110,7 +122,7 @@ impl<'a> Snapshots<'a> {
     }
 
     pub async fn earliest(&self) -> Result<Option<Snapshot>> {
-        self.end(EARLIEST, -1, <[i64]>::first).await
+        self.end(EARLIEST, -1).await
     }
 
     pub async fn latest_id(&self) -> Result<Option<i64>> {
@@ -151,6 +163,23 @@ impl<'a> Snapshots<'a> {
         file.write_new(to_json(&file, snapshot)?).await
     }
 
+    /// The latest snapshot, if that is not `base` any more.
+    pub async fn latest_unless(&self, base: Option<&Snapshot>) -> Result<Option<Snapshot>> {
+        let latest = self.latest().await?;
+        Ok(latest.filter(|latest| !base.is_some_and(|base| base.is_same_commit(latest))))
+    }
+
+    /// Writes the snapshot's file in place of any other. That is no way to commit.
+    pub(crate) async fn replace(&self, snapshot: &Snapshot) -> Result<()> {
+        let file = self.location(snapshot.id);
+        file.replace(to_json(&file, snapshot)?).await
+    }
+
+    /// Makes readers find the latest snapshot by a listing, until the next hint.
+    pub(crate) async fn forget_latest(&self) -> Result<()> {
+        self.folder.child(LATEST).delete().await
+    }
+
     /// Makes deletions of snapshots durable.
     pub async fn sync(&self) -> Result<()> {
         self.folder.sync().await
@@ -169,29 +198,40 @@ impl<'a> Snapshots<'a> {
         MetadataError::NoSnapshots { table }.into()
     }
 
+    fn vanishing(&self) -> Error {
+        self.folder.failed("read", "its snapshots keep vanishing")
+    }
+
     /// The snapshot at the end of the history that lies in `direction`.
-    async fn end(
-        &self,
-        hint: &str,
-        direction: i64,
-        pick: fn(&[i64]) -> Option<&i64>,
-    ) -> Result<Option<Snapshot>> {
+    async fn end(&self, hint: &str, direction: i64) -> Result<Option<Snapshot>> {
+        let hinted = self.read_hint(hint).await;
         // In this order: a snapshot that is still there can't have had a successor that expired.
-        if let Some(id) = self.read_hint(hint).await
+        if let Some(id) = hinted
             && !self.location(id.saturating_add(direction)).exists().await?
             && let Some(snapshot) = self.find(id).await?
         {
             return Ok(Some(snapshot));
         }
-        for _ in 0..LISTINGS {
-            let Some(&id) = pick(&self.ids().await?) else {
+        'listing: for listing in 1..=LISTINGS {
+            let mut ids = self.ids().await?;
+            if direction > 0 {
+                ids.reverse();
+            }
+            for (position, &id) in ids.iter().enumerate() {
+                let Some(snapshot) = self.find(id).await? else {
+                    continue 'listing;
+                };
+                let may_be_stray = direction > 0 && position + 1 < ids.len();
+                if !(may_be_stray && self.is_stray(&snapshot).await?) {
+                    return Ok(Some(snapshot));
+                }
+            }
+            // A listing is not atomic, and can miss both an only snapshot and its successor.
+            if hinted.is_none() || listing == LISTINGS {
                 return Ok(None);
-            };
-            if let Some(snapshot) = self.find(id).await? {
-                return Ok(Some(snapshot));
             }
         }
-        Err(self.folder.failed("read", "its snapshots keep vanishing"))
+        Err(self.vanishing())
     }
 
     /// Bisects the history: the last snapshot that `is_early`, and the first that is not.

@@ -4,6 +4,7 @@ mod clients;
 mod create;
 mod disk;
 mod error;
+mod exchange;
 mod folder;
 mod location;
 mod lock;

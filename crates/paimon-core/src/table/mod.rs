@@ -19,7 +19,7 @@ pub(crate) use partition_path::spell as spell_value;
 pub(crate) use unsupported_options::unsupported_option;
 pub use unsupported_options::{Refused, UNSUPPORTED_OPTIONS};
 
-use crate::metadata::{CreateIfAbsent, Publisher, SchemaCache};
+use crate::metadata::{CreateIfAbsent, HeldTurn, Publisher, SchemaCache};
 use crate::storage::Location;
 use crate::{Environment, Result};
 
@@ -60,6 +60,7 @@ struct Parts {
     dynamic_options: Options,
     options: Options,
     schema_cache: SchemaCache,
+    held_turn: HeldTurn,
     publisher: Arc<dyn Publisher>,
 }
 
@@ -79,6 +80,7 @@ impl Table {
             dynamic_options: Options::default(),
             options,
             schema_cache: SchemaCache::default(),
+            held_turn: HeldTurn::default(),
             publisher: Arc::new(CreateIfAbsent),
         }))
     }
@@ -142,6 +144,10 @@ impl Table {
 
     pub(crate) fn schema_cache(&self) -> &SchemaCache {
         &self.0.schema_cache
+    }
+
+    pub(crate) fn held_turn(&self) -> &HeldTurn {
+        &self.0.held_turn
     }
 
     fn changed(&self, change: impl FnOnce(&mut Parts)) -> Self {

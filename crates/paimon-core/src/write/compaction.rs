@@ -79,10 +79,10 @@ impl TableWrite {
         let table = &self.table;
         let insists = table.schema().has_primary_key() && needs_lookup(table.options())?;
         let partitions = partitions_of(done.iter().map(|change| &change.bucket));
-        let mut backoff = Backoff::new(table)?;
+        let mut backoff = Backoff::insisting(table)?;
         loop {
+            let latest = table.snapshots().latest().await?;
             let attempt = async {
-                let latest = table.snapshots().latest().await?;
                 let stored = Stored::load(table, latest.as_ref(), &WriteKind::Insert, &partitions);
                 let buckets = done.iter().map(|change| BucketChange {
                     bucket: change.bucket.clone(),
@@ -90,14 +90,22 @@ impl TableWrite {
                     ..BucketChange::default()
                 });
                 let changes = self.compacted(buckets.collect(), &stored.await?).await?;
-                self.hand_over(&Commit::new(table, latest), &changes).await
+                self.hand_over(&Commit::new(table, latest.clone()), &changes)
+                    .await
             };
             let result = attempt.await;
             self.abort().await;
-            match result {
-                Err(error) if error.is_conflict() && insists => backoff.wait().await?,
-                Err(error) if error.is_conflict() => return Ok(None),
-                other => return Ok(other?.snapshot),
+            let error = match result {
+                Ok(committed) => return Ok(committed.snapshot),
+                Err(error) => error,
+            };
+            let snapshots = table.snapshots();
+            let has_expired =
+                error.is_not_found() && snapshots.latest_unless(latest.as_ref()).await?.is_some();
+            match error.is_conflict() || has_expired {
+                true if insists => backoff.wait().await?,
+                true => return Ok(None),
+                false => return Err(error),
             }
         }
     }

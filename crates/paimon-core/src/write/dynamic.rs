@@ -122,7 +122,8 @@ impl DynamicIndex {
             Occupied(entry) => entry.into_mut(),
             Vacant(entry) => {
                 let files = self.stored.get(partition).cloned().unwrap_or_default();
-                entry.insert(PartitionIndex::load(&self.table, files, self.memory.limit()).await?)
+                let (table, memory) = (&self.table, self.memory.limit());
+                entry.insert(PartitionIndex::load_or_newer(table, partition, files, memory).await?)
             }
         })
     }
@@ -174,6 +175,31 @@ impl DynamicIndex {
 }
 
 impl PartitionIndex {
+    /// The files may expire during a long write. Its commit then finds that the index has changed.
+    async fn load_or_newer(
+        table: &Table,
+        partition: &BinaryRow,
+        mut files: Vec<IndexManifestEntry>,
+        memory: usize,
+    ) -> Result<Self> {
+        let mut tried = None;
+        loop {
+            let error = match Self::load(table, files.clone(), memory).await {
+                Err(error) if error.is_not_found() => error,
+                loaded => return loaded,
+            };
+            let latest = table.snapshots().latest_unless(tried.as_ref()).await?;
+            let latest = tried.insert(latest.ok_or(error)?);
+            match table.manifests().index_entries(latest).await {
+                Ok(entries) => files = entries.to_vec(),
+                Err(error) if error.is_not_found() => continue,
+                Err(error) => return Err(error),
+            }
+            files
+                .retain(|it| it.bucket.partition == *partition && it.file.index_type == HASH_INDEX);
+        }
+    }
+
     async fn load(table: &Table, files: Vec<IndexManifestEntry>, memory: usize) -> Result<Self> {
         let mut hashes = Assignments::new(memory);
         let mut sizes = BucketSizes::empty(table)?;

@@ -64,6 +64,12 @@ pub enum WriteError {
     )]
     Broken { table: TableName },
 
+    #[error(
+        "a rollback of `{table}` or sys.remove_orphan_files may have deleted this statement's \
+         files while it ran, and nothing was committed; run it again"
+    )]
+    Unsaved { table: TableName },
+
     #[error("rows to change lie in a file that `{table}` does not have; nothing was committed")]
     ForeignFile { table: TableName },
 }

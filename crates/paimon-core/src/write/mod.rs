@@ -110,10 +110,25 @@ pub fn check_writable(table: &Table) -> Result<()> {
 }
 
 impl TableWrite {
-    pub async fn start(request: WriteRequest) -> Result<Arc<Self>> {
+    pub async fn start(mut request: WriteRequest) -> Result<Arc<Self>> {
+        loop {
+            match Self::buckets(&request).await {
+                Ok(buckets) => return Self::with_buckets(request, buckets),
+                // The base has expired already.
+                Err(error) if error.is_not_found() && request.kind.ignores_stored_rows() => {
+                    let snapshots = request.table.snapshots();
+                    let latest = snapshots.latest_unless(request.base.as_ref()).await?;
+                    request.base = Some(latest.ok_or(error)?);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    async fn buckets(request: &WriteRequest) -> Result<Buckets> {
         let table = &request.table;
         let schema = table.schema();
-        let buckets = match schema.bucket_mode()? {
+        Ok(match schema.bucket_mode()? {
             BucketMode::Unaware => Buckets::Unaware,
             BucketMode::CrossPartition => Buckets::CrossPartition,
             BucketMode::Fixed(count) => {
@@ -122,7 +137,7 @@ impl TableWrite {
             }
             // A change must show at once, so it can't wait in the postponed bucket.
             BucketMode::Postpone if matches!(request.kind, WriteKind::Change) => {
-                hashed(table, rebucket::counts_for_change(&request).await?)?
+                hashed(table, rebucket::counts_for_change(request).await?)?
             }
             BucketMode::Postpone => Buckets::Postponed,
             BucketMode::Dynamic => {
@@ -132,8 +147,7 @@ impl TableWrite {
                     index: DynamicIndex::new(table, indexes, &request.budget).into(),
                 }
             }
-        };
-        Self::with_buckets(request, buckets)
+        })
     }
 
     fn with_buckets(request: WriteRequest, buckets: Buckets) -> Result<Arc<Self>> {
@@ -187,6 +201,11 @@ impl TableWrite {
 }
 
 impl WriteKind {
+    /// Whether the write's rows hold whatever the table comes to hold before the commit.
+    fn ignores_stored_rows(&self) -> bool {
+        matches!(self, Self::Insert | Self::Overwrite(_))
+    }
+
     /// Whether the write empties a partition that it has rows for.
     fn replaces(&self, table: &Table, partition: &BinaryRow) -> Result<bool> {
         let fields = table.schema().partition_fields();

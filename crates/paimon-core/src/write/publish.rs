@@ -5,21 +5,21 @@
 //! ones. If another writer has put one of our keys elsewhere, all rows are routed again.
 
 use std::collections::BTreeMap;
-use std::mem;
 use std::sync::Arc;
 
 use futures::TryStreamExt;
 use paimon_format::{BucketId, Snapshot};
 
+use super::dynamic::DynamicIndex;
 use super::flush::Flush;
-use super::lane::{Collected, Lane};
+use super::lane::{Collected, Lane, Part};
 use super::rebucket::as_compaction;
 use super::routing::Buckets;
 use super::stored::{Stored, partitions_of};
-use super::{TableWrite, WriteKind, cross_partition, kept_indexes, row_deletes};
+use super::{TableWrite, WriteError, WriteKind, cross_partition, kept_indexes, row_deletes};
 use crate::commit::{
     Backoff, BucketChange, Commit, CommitError, Committed, Conflict, FileChanges, Overwrite,
-    Partitions, discard,
+    Partitions, discard, swept_between,
 };
 use crate::predicate::Predicate;
 use crate::tasks::in_parallel;
@@ -87,33 +87,80 @@ struct Publisher {
 impl Publisher {
     async fn run(mut self) -> Result<Written> {
         let write = self.write.clone();
+        let mut conflicts = Vec::new();
         if matches!(write.router.buckets, Buckets::CrossPartition) {
             if let WriteKind::Overwrite(replaced @ Overwrite::Written) = &mut self.kind {
                 *replaced =
                     Overwrite::Partitions(cross_partition::partitions(&write, &self.input).await?);
             }
-            self.reroute().await?;
+            // Its rows have yet to be routed.
+            conflicts.push(Conflict::Rows);
         }
-        let mut backoff = Backoff::new(&write.table)?;
+        let mut backoff = Backoff::insisting(&write.table)?;
         let mut raced = false;
         loop {
             // After a lost race the compaction waits, so that the next try comes sooner.
             let compacts = !raced || matches!(self.kind, WriteKind::Overwrite(_));
-            let changes = self.changes(compacts).await?;
-            match self.publish(&changes).await {
+            raced = true;
+            let prepared = async {
+                self.repair(&conflicts).await?;
+                self.changes(compacts).await
+            };
+            let changes = match prepared.await {
+                Ok(changes) => changes,
+                Err(error) => {
+                    conflicts = self.leave_vanished_base(error).await?;
+                    backoff.wait().await?;
+                    continue;
+                }
+            };
+            let mut outcome = self.publish(&changes).await;
+            if self.is_worth_asking_again(&outcome) {
+                backoff.wait().await?;
+                // A repair is wasted unless it starts from the table as it is after the wait.
+                outcome = self.publish(&changes).await;
+            }
+            match outcome {
                 Ok(committed) => return write.conclude(committed, &changes, compacts).await,
                 Err(Error::Commit(CommitError::Conflict {
-                    conflicts, latest, ..
-                })) if conflicts.iter().all(|it| self.can_repair(it)) => {
-                    backoff.wait().await?;
+                    conflicts: found,
+                    latest,
+                    ..
+                })) if found.iter().all(|it| self.can_repair(it)) => {
+                    if found.contains(&Conflict::Unsaved) {
+                        backoff.wait().await?;
+                    }
                     self.discard_derived_files(changes).await;
-                    self.base = latest.map(|latest| *latest);
-                    self.repair(&conflicts).await?;
-                    raced = true;
+                    (self.base, conflicts) = (latest.map(|latest| *latest), found);
                 }
                 Err(error) => return Err(error),
             }
         }
+    }
+
+    /// Files that a rollback may be deleting must never be offered again.
+    fn is_worth_asking_again(&self, outcome: &Result<Committed>) -> bool {
+        let Err(Error::Commit(CommitError::Conflict { conflicts, .. })) = outcome else {
+            return false;
+        };
+        (conflicts.iter()).all(|it| self.can_repair(it) && *it != Conflict::Unsaved)
+    }
+
+    /// Moves on to the latest snapshot if `error` may be due to an expiry or a rollback of the base.
+    /// Gives what must then be repaired, since it is unknown what happened in between.
+    async fn leave_vanished_base(&mut self, error: Error) -> Result<Vec<Conflict>> {
+        let (table, base) = (&self.write.table, self.base.as_ref());
+        if !error.is_not_found() {
+            return Err(error);
+        }
+        let latest = table.snapshots().latest_unless(base).await?.ok_or(error)?;
+        if !self.can_repair(&Conflict::Rows) {
+            return Err(Conflict::Rows.error(table, Some(&latest)));
+        }
+        let mut conflicts = vec![Conflict::Rows];
+        conflicts.extend(swept_between(base, Some(&latest)).then_some(Conflict::Unsaved));
+        self.base = Some(latest);
+        Ok(conflicts)
     }
 
     fn rows(&self) -> &Collected {
@@ -219,7 +266,7 @@ impl Publisher {
         match conflict {
             Conflict::Sequence(_) | Conflict::HashIndex(_) => true,
             // Rows that were not computed from the table only need to be routed again.
-            Conflict::Rows => matches!(self.kind, WriteKind::Insert | WriteKind::Overwrite(_)),
+            Conflict::Rows | Conflict::Unsaved => self.kind.ignores_stored_rows(),
             Conflict::Files(_) => false,
         }
     }
@@ -238,28 +285,45 @@ impl Publisher {
     }
 
     async fn repair(&mut self, conflicts: &[Conflict]) -> Result<()> {
+        if conflicts.is_empty() {
+            return Ok(());
+        }
         let write = self.write.clone();
+        let table = &write.table;
+        let is_unsaved = conflicts.contains(&Conflict::Unsaved);
+        let mut parts = self.input.buckets.values().flat_map(|parts| parts.iter());
+        if is_unsaved && parts.any(|part| matches!(part, Part::Written(_))) {
+            let table = table.name().clone();
+            return Err(WriteError::Unsaved { table }.into());
+        }
+        // An append table's files fit any rows that it has.
+        let starts_over =
+            is_unsaved || conflicts.contains(&Conflict::Rows) && table.schema().has_primary_key();
         let routes_hold = match &write.router.buckets {
             Buckets::Dynamic { index, .. } => {
-                let indexes = kept_indexes(&write.table, self.base.as_ref(), &self.kind).await?;
-                index.lock().await.rebase(indexes).await?
+                let indexes = kept_indexes(table, self.base.as_ref(), &self.kind).await?;
+                let mut index = index.lock().await;
+                if starts_over {
+                    *index = DynamicIndex::new(table, indexes, &write.budget);
+                    false
+                } else {
+                    index.rebase(indexes).await?
+                }
             }
-            _ => !conflicts.contains(&Conflict::Rows),
+            Buckets::CrossPartition => !starts_over,
+            _ => true,
         };
-        if !routes_hold {
-            for (bucket, files) in mem::take(&mut self.flushed) {
-                files.discard(&write.table, &bucket).await;
-            }
-            return self.reroute().await;
+        let is_stale = |bucket: &BucketId| {
+            starts_over || !routes_hold || conflicts.contains(&Conflict::Sequence(bucket.clone()))
+        };
+        let stale = Vec::from_iter(self.flushed.extract_if(.., |bucket, _| is_stale(bucket)));
+        for (bucket, files) in stale {
+            files.discard(table, &bucket).await;
         }
-        for conflict in conflicts {
-            if let Conflict::Sequence(bucket) = conflict
-                && let Some(files) = self.flushed.remove(bucket)
-            {
-                files.discard(&write.table, bucket).await;
-            }
+        match routes_hold {
+            true => Ok(()),
+            false => self.reroute().await,
         }
-        Ok(())
     }
 
     async fn reroute(&mut self) -> Result<()> {

@@ -51,13 +51,9 @@ impl Pending {
         let Some((kind, name)) = self.replaces.take() else {
             return Ok(());
         };
-        // A task of its own, so that a cancel can't come between the two steps.
-        let swap = tokio::spawn(async move {
-            self.catalog.remove(kind, &name).await?;
-            self.catalog
-                .rename(EntryKind::Table, self.table.name(), &name)
-                .await
-        });
+        // A task of its own, so that a cancel can't come between its steps.
+        let swap =
+            tokio::spawn(async move { self.catalog.replace(kind, &name, self.table.name()).await });
         swap.await?
     }
 

@@ -39,18 +39,21 @@ use crate::write::{Mode, Sink};
 ///
 /// If another writer changes rows that the statement has read, it is planned and run again.
 pub(crate) async fn run(cx: &Context, statement: Statement) -> Result<Outcome> {
-    let mut backoff = None;
+    let mut backoff: Option<Backoff> = None;
     loop {
         let Some(prepared) = prepare(cx, &statement).await? else {
             return Ok(Outcome::done());
         };
+        if let Some((backoff, sink)) = backoff.as_ref().zip(prepared.sink.as_ref()) {
+            backoff.favour(sink.table());
+        }
         let result = prepared.execute(cx).await;
         let Some(sink) = prepared.sink.filter(|sink| sink.report().conflicted) else {
             return result.map(Outcome::affected);
         };
         let backoff = match &mut backoff {
             Some(backoff) => backoff,
-            None => backoff.insert(Backoff::new(sink.table())?),
+            None => backoff.insert(Backoff::insisting(sink.table())?),
         };
         backoff.wait().await?;
     }

@@ -2,7 +2,6 @@
 
 use flink_sql::ast::Properties;
 use paimon_core::maintenance::{self, ORPHAN_AGE, Retention};
-use paimon_core::storage::Location;
 use paimon_format::Consumer;
 
 use super::Call;
@@ -61,16 +60,14 @@ pub(super) async fn remove_orphan_files(call: &Call<'_>) -> Result<Outcome> {
     for name in names {
         let table = call.open(&name, &Properties::new()).await?;
         let before = older_than.unwrap_or(maintenance::millis_ago(&table, ORPHAN_AGE));
-        orphans.extend(maintenance::find_orphans(&table, before).await?);
+        orphans.extend(match dry_run {
+            true => maintenance::find_orphans(&table, before).await?,
+            false => maintenance::remove_orphans(&table, before).await?,
+        });
     }
     let (count, bytes) = (orphans.len(), orphans.iter().map(|it| it.size).sum::<u64>());
-    let files = orphans.into_iter().map(|orphan| orphan.location);
-    if dry_run {
-        for file in files.take(NAMED_ORPHANS) {
-            call.cx.note(format!("would delete {file}"));
-        }
-    } else {
-        Location::delete_all(Vec::from_iter(files)).await?;
+    for orphan in orphans.iter().filter(|_| dry_run).take(NAMED_ORPHANS) {
+        call.cx.note(format!("would delete {}", orphan.location));
     }
     call.lines("result", [count.to_string(), bytes.to_string()])
 }

@@ -50,7 +50,7 @@ table_options! {
     COMMIT_TIMEOUT: Duration = "commit.timeout", default "10 min";
     /// The wait after the first lost race, which doubles with each further one.
     COMMIT_MIN_RETRY_WAIT: Duration = "commit.min-retry-wait", default "10 ms";
-    /// The longest wait between two tries of a commit.
+    /// The longest wait between two tries of a commit. One that keeps losing for this long makes the others wait.
     COMMIT_MAX_RETRY_WAIT: Duration = "commit.max-retry-wait", default "1 s";
     /// Makes a snapshot even for an insert of no rows.
     COMMIT_FORCE_CREATE_SNAPSHOT: bool = "commit.force-create-snapshot", default "false";

@@ -148,7 +148,13 @@ impl Snapshot {
         recorded.into_iter().flat_map(|list| list.split(','))
     }
 
-    fn fingerprint(&self) -> String {
+    /// Known only for snapshots that we wrote.
+    pub fn parent_fingerprint(&self) -> Option<&str> {
+        self.lineage().next()
+    }
+
+    /// A short name for the commit, by which its descendants know it.
+    pub fn fingerprint(&self) -> String {
         let hash = crc32fast::hash(self.delta_manifest_list.as_bytes());
         format!("{hash:08x}")
     }

@@ -264,6 +264,18 @@ impl Catalog for FileSystemCatalog {
         source.delete().await
     }
 
+    async fn replace(&self, kind: EntryKind, old: &TableName, new: &TableName) -> Result<()> {
+        let (target, source) = (
+            self.existing(kind, old).await?,
+            self.place(EntryKind::Table, new),
+        );
+        if kind == EntryKind::Table && source.exchange_folder(&target).await? {
+            return self.delete_table(new).await;
+        }
+        self.remove(kind, old).await?;
+        self.rename(EntryKind::Table, new, old).await
+    }
+
     async fn remove(&self, kind: EntryKind, name: &TableName) -> Result<()> {
         let place = self.existing(kind, name).await?;
         match kind {
