@@ -7,6 +7,7 @@ mod functions;
 mod ingest;
 mod joins;
 mod limits;
+mod guarantees;
 mod made_by;
 mod memory;
 mod model;
@@ -32,6 +33,7 @@ fn main() -> sql_tests::Result<ExitCode> {
         ingest::trials(),
         limits::trials(),
         joins::trials(),
+        guarantees::trials(),
         made_by::trials(),
         memory::trials(),
         options_page::trials(),

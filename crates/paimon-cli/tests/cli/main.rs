@@ -5,6 +5,7 @@
 
 #[cfg(unix)]
 mod descriptors;
+mod crashes;
 mod formats;
 mod ingest;
 mod pipes;

@@ -22,7 +22,10 @@ pub async fn announce_sweep(table: &Table, before_millis: i64) -> Result<()> {
 }
 
 pub(super) fn inherit(snapshot: &mut Snapshot, parent: &Snapshot) {
-    if let Some(millis) = swept_before(Some(snapshot)).max(swept_before(Some(parent))) {
+    let (own, inherited) = (swept_before(Some(snapshot)), swept_before(Some(parent)));
+    // Each sweep raises it, so that writers notice one that follows another.
+    let inherited = inherited.map(|it| it.saturating_add(own.is_some().into()));
+    if let Some(millis) = own.max(inherited) {
         let properties = snapshot.properties.get_or_insert_default();
         properties.insert(SWEPT_BEFORE.into(), millis.to_string());
     }

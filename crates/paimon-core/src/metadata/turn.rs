@@ -10,7 +10,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use bytes::Bytes;
-use paimon_format::options::COMMIT_TIMEOUT;
+use paimon_format::options::{COMMIT_MIN_RETRY_WAIT, COMMIT_TIMEOUT};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
@@ -22,7 +22,6 @@ use crate::storage::Location;
 const RENEWAL: Duration = Duration::from_secs(1);
 /// A file that stays the same for this long has lost its holder.
 const LAPSE: Duration = Duration::from_secs(3);
-const POLL: Duration = Duration::from_millis(25);
 
 /// The turn that a statement holds, which all of its copies of a table share.
 pub(crate) type HeldTurn = Arc<Mutex<Weak<Turn>>>;
@@ -91,7 +90,10 @@ impl Turn {
             if started.elapsed() > patience(table) {
                 break;
             }
-            sleep(POLL).await;
+            match table.options().read(&COMMIT_MIN_RETRY_WAIT) {
+                Ok(pause) if !pause.is_zero() => sleep(pause.min(RENEWAL)).await,
+                _ => tokio::task::yield_now().await,
+            }
         }
         seen.is_some()
     }

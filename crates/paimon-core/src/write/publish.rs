@@ -167,6 +167,12 @@ impl Publisher {
         self.rerouted.as_ref().unwrap_or(&self.input)
     }
 
+    /// Not so if some went straight to their files.
+    fn holds_all_rows(&self) -> bool {
+        let mut parts = self.input.buckets.values().flat_map(|parts| parts.iter());
+        !parts.any(|part| matches!(part, Part::Written(_)))
+    }
+
     async fn stored(&self, partitions: &Partitions) -> Result<Stored> {
         Stored::load(
             &self.write.table,
@@ -291,8 +297,7 @@ impl Publisher {
         let write = self.write.clone();
         let table = &write.table;
         let is_unsaved = conflicts.contains(&Conflict::Unsaved);
-        let mut parts = self.input.buckets.values().flat_map(|parts| parts.iter());
-        if is_unsaved && parts.any(|part| matches!(part, Part::Written(_))) {
+        if is_unsaved && !self.holds_all_rows() {
             let table = table.name().clone();
             return Err(WriteError::Unsaved { table }.into());
         }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 
 use async_trait::async_trait;
 use futures::stream::{self, BoxStream};
@@ -12,39 +13,72 @@ use object_store::*;
 use parking_lot::Mutex;
 use rand::prelude::*;
 
+#[derive(Clone, Debug, Default)]
+pub struct Faults {
+    /// Time passes in turns of the scheduler. Now and then others finish whole commits meanwhile.
+    pub stalls: bool,
+    /// A client that retries a write on its own finds its first try in the way.
+    pub repeats: bool,
+    pub fails_one_in: Option<u32>,
+    pub outage: Option<Outage>,
+    /// Lets a create replace a file.
+    pub replaces: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Outage {
+    /// How many requests are still served. Negative once one has been refused.
+    pub left: Arc<AtomicI64>,
+    /// Whether the store is full rather than gone.
+    pub only_writes: bool,
+}
+
 #[derive(Clone, Debug)]
 pub struct FaultyStore {
     pub store: Arc<InMemory>,
     pub random: Arc<Mutex<StdRng>>,
-    /// The share of requests that fail.
-    pub failures: f64,
-    /// Lets a create replace a file, to show that the simulation notices a broken commit.
-    pub replaces: bool,
+    pub faults: Faults,
+}
+
+fn failure_if(fails: bool) -> Result<()> {
+    match fails {
+        true => Err(Error::Generic {
+            store: "simulated",
+            source: "the request failed".into(),
+        }),
+        false => Ok(()),
+    }
+}
+
+/// The system's clock would keep a seed from replaying.
+fn undated(mut file: ObjectMeta) -> ObjectMeta {
+    file.last_modified = Default::default();
+    file
 }
 
 impl FaultyStore {
-    /// Time passes in turns of the scheduler. Now and then others finish whole commits meanwhile.
     async fn travel(&self) -> Result<()> {
         let (turns, fails) = {
             let mut random = self.random.lock();
-            let longest = if random.random_ratio(1, 100) { 1500 } else { 3 };
-            (
-                random.random_range(0..longest),
-                random.random_bool(self.failures),
-            )
+            let longest = if random.random_ratio(1, 100) { 1000 } else { 3 };
+            let fails = (self.faults.fails_one_in).is_some_and(|it| random.random_ratio(1, it));
+            (random.random_range(0..longest), fails)
         };
-        pause(turns).await;
-        match fails {
-            true => Err(Error::Generic {
-                store: "simulated",
-                source: "the connection broke".into(),
-            }),
-            false => Ok(()),
+        if self.faults.stalls {
+            pause(turns).await;
         }
+        failure_if(fails)
+    }
+
+    fn check_outage(&self, only_writes: bool) -> Result<()> {
+        let outage = self.faults.outage.as_ref();
+        let outage = outage.filter(|outage| outage.only_writes == only_writes);
+        failure_if(outage.is_some_and(|outage| outage.left.fetch_sub(1, Ordering::Relaxed) <= 0))
     }
 
     /// Either the request or its answer may be lost.
     async fn send<T>(&self, request: impl Future<Output = Result<T>>) -> Result<T> {
+        self.check_outage(false)?;
         self.travel().await?;
         let answer = request.await;
         self.travel().await?;
@@ -72,12 +106,12 @@ impl ObjectStore for FaultyStore {
         bytes: PutPayload,
         mut options: PutOptions,
     ) -> Result<PutResult> {
-        if self.replaces {
+        self.check_outage(true)?;
+        if self.faults.replaces {
             options.mode = PutMode::Overwrite;
         }
         let put = || self.send(self.store.put_opts(path, bytes.clone(), options.clone()));
-        // A client that retries on its own finds its first try in the way.
-        if self.random.lock().random_ratio(1, 10) {
+        if self.faults.repeats && self.random.lock().random_ratio(1, 10) {
             put().await?;
         }
         put().await
@@ -118,7 +152,7 @@ impl ObjectStore for FaultyStore {
             this.send(async { Ok(this.store.list(prefix.as_ref())) })
                 .await
         };
-        stream::once(listed).try_flatten().boxed()
+        stream::once(listed).try_flatten().map_ok(undated).boxed()
     }
 
     async fn list_with_delimiter(&self, prefix: Option<&Path>) -> Result<ListResult> {
