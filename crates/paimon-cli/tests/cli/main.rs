@@ -3,9 +3,9 @@
 //! The shell needs a terminal, and is tested in the counterpart suite.
 #![cfg(test)]
 
+mod crashes;
 #[cfg(unix)]
 mod descriptors;
-mod crashes;
 mod formats;
 mod ingest;
 mod pipes;

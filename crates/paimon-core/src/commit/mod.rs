@@ -22,9 +22,9 @@ mod publish;
 mod stamp;
 mod step;
 mod stream;
-mod sweeps;
 #[cfg(test)]
 mod stream_tests;
+mod sweeps;
 #[cfg(test)]
 mod tests;
 mod writable;

@@ -30,7 +30,7 @@ pub(crate) use cluster::write_order;
 pub use due::due_files;
 pub use error::CompactError;
 pub use order::{RowOrder, Sorter};
-use paimon_format::{BucketId, DataFileMeta, IndexFileMeta, TableSchema};
+use paimon_format::{BucketId, DataFileMeta, IndexFileMeta, SchemaId, TableSchema};
 pub use table::TableCompaction;
 use work::Work;
 
@@ -53,8 +53,18 @@ pub async fn compact_bucket(
     indexes: &[IndexFileMeta],
     effort: Effort,
 ) -> Result<FileChanges> {
-    let bucket = Bucket::new(table, bucket, files, indexes);
+    let newest_schema = files.iter().map(|file| file.schema_id).max();
+    let table = knowing_schema(table, newest_schema.unwrap_or(0)).await?;
+    let bucket = Bucket::new(&table, bucket, files, indexes);
     Work::Compact(effort).run(bucket).await
+}
+
+/// A rewrite by an older schema than its files' would drop the columns that were added since.
+async fn knowing_schema(table: &Table, id: SchemaId) -> Result<Table> {
+    Ok(match id > table.schema().id {
+        true => table.with_schema(table.schemas().get(id).await?),
+        false => table.clone(),
+    })
 }
 
 /// Checks the options of record-level expiry and of clustering.

@@ -11,7 +11,7 @@ use paimon_format::options::{
 use paimon_format::{BinaryRow, BucketId, BucketMode, ManifestEntry, POSTPONE_BUCKET, Snapshot};
 
 use super::bucket::Bucket;
-use super::{CompactError, Effort, RowOrder, Sorter, Work, cluster};
+use super::{CompactError, Effort, RowOrder, Sorter, Work, cluster, knowing_schema};
 use crate::commit::{
     Backoff, BucketChange, Commit, CommitError, Conflict, check_writable, discard,
 };
@@ -220,6 +220,7 @@ async fn compact(
     snapshot: &Snapshot,
     chosen: Vec<(ManifestEntry, Work)>,
 ) -> Result<Vec<Result<BucketChange>>> {
+    let table = &knowing_schema(table, snapshot.schema_id).await?;
     let indexes = table.manifests().index_entries(snapshot).await?;
     let indexes: HashMap<_, _> = indexes
         .iter()

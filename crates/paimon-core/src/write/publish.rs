@@ -87,6 +87,7 @@ struct Publisher {
 impl Publisher {
     async fn run(mut self) -> Result<Written> {
         let write = self.write.clone();
+        self.check_columns_are_known().await?;
         let mut conflicts = Vec::new();
         if matches!(write.router.buckets, Buckets::CrossPartition) {
             if let WriteKind::Overwrite(replaced @ Overwrite::Written) = &mut self.kind {
@@ -136,6 +137,18 @@ impl Publisher {
                 Err(error) => return Err(error),
             }
         }
+    }
+
+    /// Rows that were read by an older schema than their snapshot's lack the newer columns.
+    async fn check_columns_are_known(&self) -> Result<()> {
+        let (table, base) = (&self.write.table, self.base.as_ref());
+        let schema_id = base.map_or(0, |base| base.schema_id);
+        if schema_id <= table.schema().id || self.kind.ignores_stored_rows() {
+            return Ok(());
+        }
+        // If that schema is lost, running again would not help.
+        table.schemas().get(schema_id).await?;
+        Err(Conflict::Rows.error(table, base))
     }
 
     /// Files that a rollback may be deleting must never be offered again.

@@ -1,12 +1,15 @@
 //! Something happens to a table between the start of a write and its commit.
 
 use paimon_core::Table;
-use paimon_core::catalog::{SchemaChange, alter_in_folder};
+use paimon_core::catalog::{Position, SchemaChange, alter_in_folder};
 use paimon_core::maintenance::{self, Retention, after_commit};
+use paimon_core::scan::Levels;
 use paimon_core::write::WriteKind;
 
 use crate::store::Faults;
-use crate::world::{APPEND, DYNAMIC, Engine, KINDS, Pending, REPLACING, World, insert};
+use crate::world::{
+    APPEND, DYNAMIC, Engine, KINDS, Pending, REPLACING, World, insert, read_latest,
+};
 
 #[tokio::test]
 async fn of_two_writes_of_a_key_the_later_commit_wins() {
@@ -70,6 +73,27 @@ async fn a_write_fails_if_its_files_no_longer_fit_the_table() {
     set("target-file-size", "1 mb").await;
     pending.commit().await.unwrap();
     assert_eq!(world.verified_rows().await.unwrap(), [(2, 2)]);
+}
+
+#[tokio::test]
+async fn a_writer_with_an_older_schema_keeps_the_newer_columns() {
+    let world = World::new(0, REPLACING, "bucket=1 full-compaction.delta-commits=1").await;
+    let old = &world.table;
+    let new_column = [
+        SchemaChange::DropColumn(vec!["v".into()]),
+        SchemaChange::AddColumn {
+            parents: Vec::new(),
+            field: old.schema().fields[1].clone(),
+            position: Some(Position::After("k".into())),
+        },
+    ];
+    let new = alter_in_folder(old, &new_column).await.unwrap();
+    let base = Some(insert(&new, &[(1, 5), (3, 5)]).await.unwrap());
+    let update = Pending::new(old, base, WriteKind::Change, &[(1, 6)]).await;
+    assert!(update.unwrap().commit().await.unwrap_err().is_conflict());
+    insert(old, &[(2, 2)]).await.unwrap();
+    let rows = read_latest(&new, Levels::Top).await.unwrap();
+    assert_eq!((rows.len(), rows[0], rows[2]), (3, (1, 5), (3, 5)));
 }
 
 /// Only a large insert into an append table has files before its commit begins, and can't redo them.

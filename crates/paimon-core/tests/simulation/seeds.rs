@@ -262,7 +262,10 @@ fn run(seed: u64, sabotage: Option<Sabotage>) -> Result<Vec<Outcome>, String> {
 fn acknowledged_statements_count_once_and_failed_ones_never() {
     let seeds = std::env::var("SIMULATION_SEEDS").unwrap_or("0..220".into());
     let (first, end) = seeds.split_once("..").unwrap_or(("0", &seeds));
-    let (next, end) = (AtomicU64::new(first.parse().unwrap()), end.parse::<u64>().unwrap());
+    let (next, end) = (
+        AtomicU64::new(first.parse().unwrap()),
+        end.parse::<u64>().unwrap(),
+    );
     let work = || {
         let seeds = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         Vec::from_iter(

@@ -224,6 +224,7 @@ pub async fn read(table: &Table, snapshot: Option<Snapshot>, levels: Levels) -> 
             layout: Layout::Rows,
             fields: table.schema().fields[..2].to_vec(),
             predicate: Predicate::TRUE,
+            filters: Vec::new(),
             batch_size: 100,
             counts: Arc::default(),
         };
