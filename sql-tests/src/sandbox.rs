@@ -12,12 +12,12 @@ use crate::Result;
 
 /// The folder is removed when this is dropped.
 #[derive(Debug)]
-pub struct Sandbox(TempDir);
+pub struct Sandbox(TempDir, Vec<(String, String)>);
 
 impl Sandbox {
     /// Its warehouse does not exist yet.
     pub fn empty() -> Result<Self> {
-        Ok(Self(tempfile::tempdir()?))
+        Ok(Self(tempfile::tempdir()?, Vec::new()))
     }
 
     /// Its warehouse is a fresh copy of the tables that Java wrote.
@@ -33,6 +33,12 @@ impl Sandbox {
         Ok(sandbox)
     }
 
+    /// Gives its sessions' first catalog this option.
+    pub fn with_option(mut self, key: &str, value: impl Into<String>) -> Self {
+        self.1.push((key.into(), value.into()));
+        self
+    }
+
     pub fn folder(&self) -> &Path {
         self.0.path()
     }
@@ -43,7 +49,11 @@ impl Sandbox {
 
     /// A new session on the warehouse, in time zone UTC.
     pub async fn session(&self) -> paimon_datafusion::Result<Session> {
-        let session = Session::open(self.warehouse().to_string_lossy()).await?;
+        let mut builder = Session::builder(self.warehouse().to_string_lossy());
+        for (key, value) in &self.1 {
+            builder = builder.option(key, value);
+        }
+        let session = builder.open().await?;
         session
             .execute("SET 'table.local-time-zone' = 'UTC'")
             .await?;

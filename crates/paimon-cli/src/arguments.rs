@@ -46,6 +46,10 @@ pub struct Arguments {
     #[arg(short, long = "option", global = true, value_name = "KEY=VALUE", value_parser = key_value)]
     pub options: Vec<(String, String)>,
 
+    /// The file of further catalogs [default: ~/.config/paimon-sql/config.toml]
+    #[arg(long, global = true, value_name = "FILE", env = "PAIMON_SQL_CONFIG")]
+    pub config: Option<PathBuf>,
+
     /// Refuse every write
     #[arg(long, global = true)]
     pub read_only: bool,
@@ -63,6 +67,10 @@ pub struct Arguments {
     /// The `-c` and `-f` arguments, in the order given.
     #[arg(skip)]
     pub scripts: Vec<Source>,
+
+    /// Whether `-w` or `-o` was given.
+    #[arg(skip)]
+    pub names_catalog: bool,
 }
 
 #[derive(Debug, Subcommand)]
@@ -92,6 +100,9 @@ impl Arguments {
     pub fn of_process() -> Self {
         let matches = Self::command().get_matches();
         let mut arguments = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        let is_given =
+            |id| matches.value_source(id) == Some(clap::parser::ValueSource::CommandLine);
+        arguments.names_catalog = is_given("warehouse") || is_given("options");
         let places = |id| matches.indices_of(id).into_iter().flatten();
         let commands = arguments.commands.drain(..).map(Source::Text);
         let files = arguments

@@ -3,6 +3,7 @@
 //! It is a library only so that the SQL tests see results exactly as `slt-engine` gives them.
 
 mod arguments;
+mod config;
 mod failure;
 mod help;
 pub mod ingest;
@@ -93,5 +94,17 @@ async fn open_session(arguments: &Arguments) -> Result<Session, Failure> {
     if let Some(bytes) = arguments.memory_limit {
         builder = builder.memory_limit(bytes);
     }
-    builder.open().await.map_err(Failure::Open)
+    let mut config = config::Config::read(arguments.config.as_deref())?;
+    if let Some(name) = config
+        .default_catalog
+        .take()
+        .filter(|_| !arguments.names_catalog)
+    {
+        builder = builder.current_catalog(name);
+    }
+    config
+        .add_catalogs(builder)
+        .open()
+        .await
+        .map_err(Failure::Open)
 }

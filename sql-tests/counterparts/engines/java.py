@@ -1,8 +1,9 @@
 """Java Paimon 0.9, through `java/Bridge.java`. Its classes say what each action does."""
 
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +11,14 @@ from engines.process import Process
 from engines.rows import Row, Value, spelled
 
 
-def start_jvm(temporary: Path) -> Process:
+def start_jvm(temporary: Path, classpath: str = "JAVA_PAIMON_CLASSPATH") -> Process:
     return Process(
         "java",
         "-XX:TieredStopAtLevel=1",
         "-XX:+UseSerialGC",
         "-Duser.timezone=UTC",
         f"-Djava.io.tmpdir={temporary}",
-        *("-cp", os.environ["JAVA_PAIMON_CLASSPATH"]),
+        *("-cp", os.environ[classpath]),
         "Bridge",
     )
 
@@ -26,9 +27,22 @@ def start_jvm(temporary: Path) -> Process:
 class Java:
     jvm: Process
     warehouse: Path
+    catalog_options: Mapping[str, str] = field(default_factory=dict)
 
     def _ask(self, action: str, **request: object) -> Any:  # noqa: ANN401
-        return self.jvm.ask({"action": action, "warehouse": str(self.warehouse), **request})
+        catalog = {"warehouse": str(self.warehouse), "catalog": self.catalog_options}
+        return self.jvm.ask({"action": action, **catalog, **request})
+
+    def create(self, table: str, string_columns: Iterable[str]) -> None:
+        self._ask("create", table=table, columns=list(string_columns))
+
+    @contextmanager
+    def locked(self, table: str) -> Iterator[None]:
+        self._ask("lock", table=table)
+        try:
+            yield
+        finally:
+            self._ask("unlock")
 
     def tables(self) -> dict[str, list[str]]:
         return dict(self._ask("list"))

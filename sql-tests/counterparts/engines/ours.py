@@ -1,7 +1,7 @@
 """paimon-sql, through `slt-engine`."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from engines.process import Process
@@ -9,8 +9,10 @@ from engines.rows import Row, Value, literal, spelled
 
 
 class Ours:
-    def __init__(self, warehouse: Path) -> None:
-        self._process = Process(os.environ["PAIMON_SQL"], "-w", str(warehouse), "slt-engine")
+    def __init__(self, warehouse: Path | str, options: Mapping[str, str] | None = None) -> None:
+        flags = [f"--option={key}={value}" for key, value in (options or {}).items()]
+        command = [os.environ["PAIMON_SQL"], "-w", str(warehouse), *flags, "slt-engine"]
+        self._process = Process(*command)
         self.sql("SET 'table.local-time-zone' = 'UTC'")
 
     def sql(self, statement: str) -> list[Row]:

@@ -12,9 +12,11 @@ import org.apache.paimon.catalog.CatalogContext;
 import org.apache.paimon.catalog.CatalogFactory;
 import org.apache.paimon.catalog.Identifier;
 import org.apache.paimon.options.Options;
+import org.apache.paimon.schema.Schema;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.ObjectMapper;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.Table;
+import org.apache.paimon.types.DataTypes;
 
 /** Drives Java Paimon: one JSON request on each line of input, one answer on each line of output. */
 public final class Bridge {
@@ -23,6 +25,7 @@ public final class Bridge {
     public static final class Request {
         public String action;
         public String warehouse;
+        public Map<String, String> catalog = Map.of();
         public String table;
         public Map<String, String> options = Map.of();
         public List<List<String>> rows;
@@ -51,13 +54,34 @@ public final class Bridge {
     }
 
     /** Opening a catalog is slow, because it reads Hadoop's configuration. */
-    private static Catalog open(String warehouse) {
-        var options = Map.of("warehouse", warehouse, "cache-enabled", "false");
+    private static Catalog open(Request request) {
+        var options = new TreeMap<>(request.catalog);
+        options.putAll(Map.of("warehouse", request.warehouse, "cache-enabled", "false"));
         return CatalogFactory.createCatalog(CatalogContext.create(Options.fromMap(options)));
     }
 
+    private static Object create(Catalog catalog, Identifier table, List<String> columns)
+            throws Exception {
+        var schema = Schema.newBuilder();
+        columns.forEach(column -> schema.column(column, DataTypes.STRING()));
+        catalog.createDatabase(table.getDatabaseName(), true);
+        catalog.createTable(table, schema.build(), false);
+        return true;
+    }
+
     private static Object run(Request request) throws Exception {
-        Catalog catalog = CATALOGS.computeIfAbsent(request.warehouse, Bridge::open);
+        if (request.action.startsWith("metastore-")) {
+            return Metastore.run(request);
+        }
+        Catalog catalog = CATALOGS.computeIfAbsent(request.warehouse, warehouse -> open(request));
+        switch (request.action) {
+            case "create":
+                return create(catalog, Identifier.fromString(request.table), request.columns);
+            case "lock":
+                return Locks.lock(catalog, Identifier.fromString(request.table));
+            case "unlock":
+                return Locks.unlock();
+        }
         if (request.action.equals("list")) {
             var tables = new TreeMap<String, List<String>>();
             for (String database : catalog.listDatabases()) {

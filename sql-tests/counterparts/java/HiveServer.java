@@ -20,6 +20,8 @@ public final class HiveServer {
         conf.set("hive.metastore.warehouse.dir", "file:" + arguments[1] + "/warehouse");
         conf.set("hive.metastore.schema.verification", "false");
         conf.set("datanucleus.schema.autoCreateAll", "true");
+        // As Paimon asks: Hive's check matches columns by position, and Paimon by id.
+        conf.set("hive.metastore.disallow.incompatible.col.type.changes", "false");
         // The tables of locks, which are not made on demand.
         TxnDbUtil.prepDb(conf);
         var handler = HiveMetaStore.newRetryingHMSHandler("metastore", conf, false);

@@ -7,6 +7,9 @@ import pytest
 from engines.apache import PaimonRust, PyPaimon
 from engines.java import Java, start_jvm
 from engines.ours import Ours
+from servers import gravitino as gravitino_server
+from servers import hive as hive_server
+from servers import mysql as mysql_server
 from servers import postgres as postgres_server
 
 ARCHIVE = Path(__file__).parents[2] / "golden" / "warehouse.tar.gz"
@@ -21,6 +24,24 @@ def jvm(tmp_path_factory):
 @pytest.fixture(scope="session")
 def postgres():
     with postgres_server.start() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mysql(tmp_path_factory):
+    with mysql_server.start(tmp_path_factory.mktemp("mysql")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def hive(tmp_path_factory):
+    with hive_server.start(tmp_path_factory.mktemp("hive")) as server:
+        yield server
+
+
+@pytest.fixture
+def gravitino():
+    with gravitino_server.start() as server:
         yield server
 
 

@@ -33,7 +33,7 @@ pub fn trials() -> Result<Vec<Trial>> {
     Ok(trials.collect())
 }
 
-fn find_files(folder: &str, names: &mut Vec<String>) -> Result {
+pub fn find_files(folder: &str, names: &mut Vec<String>) -> Result {
     for entry in std::fs::read_dir(crate::path(folder))? {
         let entry = entry?;
         let name = format!("{folder}/{}", entry.file_name().display());
@@ -55,13 +55,19 @@ async fn run(name: String) -> Result {
     if name.starts_with("slt/") && std::env::var_os(COMPLETE).is_some() {
         SANDBOX.scope(sandbox, complete(&crate::path(&name))).await
     } else {
-        SANDBOX.scope(sandbox, check(&name)).await
+        SANDBOX.scope(sandbox, check(&name, "")).await
     }
 }
 
+/// Runs a file in this sandbox. `label` is what its `skipif` and `onlyif` test for.
+pub async fn run_in(sandbox: Sandbox, name: &str, label: &str) -> Result {
+    SANDBOX.scope(Arc::new(sandbox), check(name, label)).await
+}
+
 /// Goes on after a record fails, so as to report them all.
-async fn check(name: &str) -> Result {
+async fn check(name: &str, label: &str) -> Result {
     let mut runner = Runner::new(Connection::open);
+    runner.add_label(label);
     runner.with_column_validator(strict_column_validator);
     let mut failures = Vec::new();
     for mut record in sqllogictest::parse_file::<DefaultColumnType>(crate::path(name))? {

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod compaction;
+mod conformance;
 mod documentation;
 mod functions;
 mod guarantees;
@@ -29,6 +30,7 @@ fn main() -> sql_tests::Result<ExitCode> {
         sql_tests::slt::trials()?,
         catalog::trials(),
         compaction::trials(),
+        conformance::trials()?,
         functions::trials(),
         ingest::trials(),
         limits::trials(),

@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use flink_sql::lexemes;
-use paimon_format::options::{MASK, is_secret};
+use paimon_format::options::{MASK, is_secret, mask_url};
 use rustyline::history::{FileHistory, History as _};
 
 use super::editor::Editor;
@@ -74,7 +74,10 @@ fn without_secrets(sql: &str) -> String {
             }
             continue;
         }
-        masked.push_str(lexeme);
+        match lexeme.strip_suffix('\'') {
+            Some(text) if is_string => masked.extend([mask_url(text).as_str(), "'"]),
+            _ => masked.push_str(lexeme),
+        }
         if !lexeme.trim().is_empty() {
             in_secret = after_secret_key && lexeme == "=";
             after_secret_key = is_string && is_secret(lexeme);
@@ -92,5 +95,8 @@ mod tests {
         let sql = "WITH ('s3.secret-key' = 'a''b', 'x'='password', 'jdbc.password'='c')";
         let masked = "WITH ('s3.secret-key' = '******', 'x'='password', 'jdbc.password'='******')";
         assert_eq!(without_secrets(sql), masked);
+        let url = "'jdbc:mysql://u:a@h/d?password=b&user=u&sslpassword=c'";
+        let masked = "'jdbc:mysql://u:******@h/d?password=******&user=u&sslpassword=******'";
+        assert_eq!(without_secrets(url), masked);
     }
 }

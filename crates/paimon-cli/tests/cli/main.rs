@@ -3,6 +3,7 @@
 //! The shell needs a terminal, and is tested in the counterpart suite.
 #![cfg(test)]
 
+mod config;
 mod crashes;
 #[cfg(unix)]
 mod descriptors;
@@ -50,6 +51,7 @@ impl Folder {
         command
             .args(arguments)
             .current_dir(&self.0)
+            .env("XDG_CONFIG_HOME", self.0.path())
             .env("TZ", "UTC");
         command
             .stdin(Stdio::piped())

@@ -84,4 +84,23 @@ pub enum CatalogError {
 
     #[error("{0} holds snapshots but no schema; move that folder away, or choose another name")]
     Leftovers(String),
+
+    #[error(
+        "{0} holds a table that the catalog does not list; name it with CREATE EXTERNAL TABLE, or move it away"
+    )]
+    Unlisted(String),
+
+    #[error("the catalog's 'uri' is missing or malformed; set it to {expected}")]
+    InvalidAddress { expected: &'static str },
+
+    #[error(
+        "`{table}` is still locked after {waited:?}; try again, or raise 'lock-acquire-timeout'"
+    )]
+    Locked {
+        table: TableName,
+        waited: std::time::Duration,
+    },
+
+    #[error("the metastore's list of partitions is out of date; run MSCK REPAIR TABLE: {0}")]
+    StalePartitions(Box<crate::Error>),
 }

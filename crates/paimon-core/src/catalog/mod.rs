@@ -25,6 +25,7 @@ pub use plain_files::FilesKind;
 pub use schema::{Position, SchemaChange, SchemaError, changed_schema, first_schema, index_of};
 pub use table_folder::{
     alter_in_folder, create_table_at, delete_table_at, open_table_at, with_table_defaults,
+    without_own_path,
 };
 
 use crate::near::suggestion;
@@ -32,6 +33,10 @@ use crate::{Environment, Result, Table, TableName};
 
 /// The database that a catalog starts in, unless its `default-database` option names another.
 pub const DEFAULT_DATABASE: &str = "default";
+
+/// The option in which a metastore lists the partitions of a table of plain files. It is a JSON
+/// array that has, for each, an array of its folder and then its values.
+pub const LISTED_PARTITIONS: &str = "metastore.partitions";
 
 /// Tables, views and external tables share the names of a database.
 ///
@@ -162,11 +167,21 @@ pub trait Catalog: Debug + Send + Sync {
         }
     }
 
+    /// The table that an external table of this catalog stands for.
+    async fn open_external(&self, name: &TableName, external: &ExternalTable) -> Result<Table> {
+        external.open(self.environment(), name).await
+    }
+
+    /// Brings the metastore's list of the table's partitions up to date. False if it keeps none.
+    async fn repair(&self, _table: &Table) -> Result<bool> {
+        Ok(false)
+    }
+
     /// The table of this name, be it the catalog's own or external.
     async fn table(&self, name: &TableName) -> Result<Table> {
         match self.entry(name).await? {
             Entry::Table(table) => Ok(table),
-            Entry::External(external) => external.open(self.environment(), name).await,
+            Entry::External(external) => self.open_external(name, &external).await,
             other => Err(EntryKind::Table.mistaken(name, other.kind())),
         }
     }

@@ -47,6 +47,20 @@ pub async fn create_table_at(
     Err(EntryKind::Table.exists(name))
 }
 
+/// For a catalog that chooses each folder. Flink's SHOW CREATE TABLE lists the table's own.
+pub fn without_own_path(
+    environment: &Environment,
+    folder: &Location,
+    mut definition: TableSchema,
+) -> Result<TableSchema> {
+    if let Some(path) = definition.options.shift_remove("path")
+        && environment.locate(&path)?.to_string() != folder.to_string()
+    {
+        return Err(CatalogError::TablePath(path).into());
+    }
+    Ok(definition)
+}
+
 /// The definition with the catalog's `table-default.*` options, where it has none of its own.
 pub fn with_table_defaults(catalog: &Options, mut definition: TableSchema) -> TableSchema {
     for (key, value) in catalog.iter() {

@@ -59,6 +59,7 @@ pub async fn after_commit(table: &Table, snapshot: &Snapshot) -> Vec<Error> {
         results.push(partitions::expire_if_due(table, snapshot).await);
         results.push(expiry::expire_by_options(table, snapshot).await);
     }
+    results.extend(table.publisher().take_failures().into_iter().map(Err));
     let errors = results.into_iter().filter_map(Result::err);
     errors.filter(|error| !error.is_conflict()).collect()
 }

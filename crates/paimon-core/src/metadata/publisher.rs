@@ -26,6 +26,11 @@ pub trait Publisher: Debug + Send + Sync {
     fn keeper(&self) -> Option<&dyn Keeper> {
         None
     }
+
+    /// What has gone wrong, since the last call, after a snapshot was published.
+    fn take_failures(&self) -> Vec<crate::Error> {
+        Vec::new()
+    }
 }
 
 /// Creates the snapshot's file if there is none, under the lock of the table's location if it has one.

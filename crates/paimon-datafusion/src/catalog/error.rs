@@ -14,6 +14,14 @@ pub(crate) enum NameError {
     #[error("could not make a temporary folder for the catalog: {0}")]
     Scratch(std::io::Error),
 
+    #[error("the session already has a catalog `{0}`; give the configured one another name")]
+    ConfiguredTwice(String),
+
+    #[error(
+        "catalog option '{key}' needs the environment variable {variable}; set it, and start again"
+    )]
+    UnsetVariable { key: String, variable: String },
+
     #[error("{0} has too many parts; the most is {1}")]
     TooManyParts(Name, &'static str),
 

@@ -71,8 +71,8 @@ async fn columns(catalogs: &Catalogs) -> Result<NamedArrays> {
             }
             Ok(Some(Entry::Connector(schema))) => Columns::of(&schema.fields, &schema.options),
             Ok(Some(Entry::View(view))) => Columns::of(&view.fields, &view.options),
-            // An external table whose data has gone has no columns.
-            Err(error) if kind != EntryKind::External => Err(error),
+            // An external table whose data has gone has no columns, nor has one that we can't read.
+            Err(error) if matches!(kind, EntryKind::Table | EntryKind::View) => Err(error),
             _ => continue,
         };
         let placed = (1..).zip(declared?.columns);

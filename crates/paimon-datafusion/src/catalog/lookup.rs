@@ -132,6 +132,9 @@ impl Catalogs {
             self.temporary(&base).is_none() && (is_external || catalog.matches_any_case());
         let table = match entry {
             Some(catalog::Entry::Table(table)) => table,
+            Some(catalog::Entry::External(external)) if self.temporary(&base).is_none() => {
+                catalog.open_external(&base.table_name(), &external).await?
+            }
             Some(catalog::Entry::External(external)) => {
                 external
                     .open(catalog.environment(), &base.table_name())

@@ -9,6 +9,7 @@ mod error;
 mod format_table;
 mod information_schema;
 mod lookup;
+mod metalakes;
 mod named;
 mod objects;
 mod provider;
@@ -84,6 +85,7 @@ pub struct Catalogs(RwLock<State>);
 #[derive(Clone)]
 struct State {
     environment: Arc<Environment>,
+    metalakes: BTreeMap<String, NamedCatalog>,
     catalogs: BTreeMap<String, NamedCatalog>,
     /// The current catalog and database.
     current: (String, String),
@@ -98,6 +100,7 @@ impl Catalogs {
         let catalog = first.open(environment.clone()).await?;
         let current = (FIRST_CATALOG.into(), catalog.default_database().into());
         let state = State {
+            metalakes: BTreeMap::new(),
             environment,
             catalogs: [(FIRST_CATALOG.into(), first)].into(),
             first_database: catalog.default_database().into(),
@@ -114,6 +117,7 @@ impl Catalogs {
 
     /// In order.
     pub(crate) async fn names(&self) -> Result<Vec<String>> {
+        self.discover().await?;
         Ok(self.0.read().catalogs.keys().cloned().collect())
     }
 
@@ -124,6 +128,9 @@ impl Catalogs {
             return Ok(entry
                 .or_insert_with(|| NamedCatalog::in_memory(FLINK_DATABASE))
                 .clone());
+        }
+        if !self.0.read().catalogs.contains_key(name) {
+            self.discover().await?;
         }
         let catalogs = &self.0.read().catalogs;
         let unknown = || NameError::UnknownCatalog {
@@ -152,8 +159,20 @@ impl Catalogs {
     /// Adds a catalog, or replaces the one of its name.
     pub(crate) fn put_catalog(&self, name: &str, catalog: NamedCatalog) {
         let mut state = self.0.write();
-        state.catalogs.insert(name.into(), catalog);
+        match catalog.is_metalake() {
+            true => state.metalakes.insert(name.into(), catalog),
+            false => state.catalogs.insert(name.into(), catalog),
+        };
         state.mount_catalogs();
+    }
+
+    /// Adds a catalog that the session is configured with, without opening it.
+    pub(crate) fn configure(&self, name: &str, options: Options) -> Result<()> {
+        if self.has_metalake(name) || self.0.read().catalogs.contains_key(name) {
+            return Err(NameError::ConfiguredTwice(name.into()).into());
+        }
+        self.put_catalog(name, NamedCatalog::configured(options));
+        Ok(())
     }
 
     pub(crate) fn remove_catalog(&self, name: &str) {

@@ -24,6 +24,11 @@ pub(crate) struct NamedCatalog {
     pub comment: Option<String>,
     /// Whether `CREATE CATALOG` made it, and not the opening of the session.
     pub is_declared: bool,
+    /// The metalake in which it was found.
+    pub(super) metalake: Option<String>,
+    /// The options, as configured, that may name environment variables. Those of a statement may
+    /// not, since its author need not own the process.
+    configured: Options,
 }
 
 impl NamedCatalog {
@@ -34,6 +39,8 @@ impl NamedCatalog {
             scratch: Arc::default(),
             comment: None,
             is_declared: false,
+            metalake: None,
+            configured: Options::default(),
         }
     }
 
@@ -44,6 +51,24 @@ impl NamedCatalog {
 
     pub(crate) fn options(&self) -> &Options {
         &self.options
+    }
+
+    pub(super) fn configured(options: Options) -> Self {
+        Self {
+            configured: options.clone(),
+            ..Self::new(options)
+        }
+    }
+
+    /// With each configured `${env:NAME}` replaced.
+    pub(super) fn resolved_options(&self) -> Result<Options> {
+        let mut options = self.options.clone();
+        for (key, value) in options.iter_mut() {
+            if self.configured.get(key) == Some(value) {
+                *value = with_variables(key, value)?;
+            }
+        }
+        Ok(options)
     }
 
     /// The same name for the catalog that other options describe.
@@ -62,12 +87,14 @@ impl NamedCatalog {
     /// Opens the catalog for as long as the session has it, without keeping it or the environment.
     pub(super) fn source(&self, name: &str, environment: &Arc<Environment>) -> CatalogSource {
         let (opened, environment) = (Arc::downgrade(&self.opened), Arc::downgrade(environment));
-        let (name, options) = (name.to_owned(), self.options.clone());
+        let options = self.resolved_options().map_err(|cause| cause.to_string());
+        let name = name.to_owned();
         Arc::new(move || {
             let parts = opened.upgrade().zip(environment.upgrade());
             let dropped = CatalogError::Unsupported(format!("catalog `{name}` has been dropped"));
-            let options = options.clone();
+            let options = options.clone().map_err(CatalogError::Unsupported);
             Box::pin(async move {
+                let options = options?;
                 let (opened, environment) = parts.ok_or(dropped)?;
                 let open = || paimon_catalogs::open(environment, options);
                 opened.get_or_try_init(open).await.cloned()
@@ -81,7 +108,7 @@ impl NamedCatalog {
     }
 
     async fn open_anew(&self, environment: Arc<Environment>) -> Result<Arc<dyn Catalog>> {
-        let mut options = self.options.clone();
+        let mut options = self.resolved_options()?;
         match self.options.get("type").map(String::as_str) {
             None | Some("paimon") => {}
             Some(IN_MEMORY) => {
@@ -97,4 +124,19 @@ impl NamedCatalog {
         }
         Ok(paimon_catalogs::open(environment, options).await?)
     }
+}
+
+fn with_variables(key: &str, mut text: &str) -> Result<String> {
+    let mut resolved = String::new();
+    while let Some((before, rest)) = text.split_once("${env:")
+        && let Some((variable, after)) = rest.split_once('}')
+    {
+        let value = std::env::var(variable).map_err(|_| NameError::UnsetVariable {
+            key: key.into(),
+            variable: variable.into(),
+        })?;
+        resolved.extend([before, &value]);
+        text = after;
+    }
+    Ok(resolved + text)
 }

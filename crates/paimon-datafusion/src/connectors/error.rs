@@ -4,6 +4,14 @@ use crate::error::Cause;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum ConnectorError {
+    #[error("a plain table of a Hive metastore can only be read here; write it with Hive")]
+    ListedByMetastore,
+
+    #[error(
+        "the partition at {0} shares its folder with another, or lies in another store than its table; move it"
+    )]
+    PartitionFolder(String),
+
     #[error("connector '{name}' is not supported; those that are: {known}")]
     UnknownConnector { name: String, known: String },
 

@@ -10,6 +10,10 @@ use crate::session::Context;
 
 pub(crate) async fn create_catalog(cx: &Context, statement: CreateCatalog) -> Result<()> {
     let name = statement.name;
+    if cx.catalogs().has_metalake(&name) {
+        let exists = DdlError::CatalogExists(name).into();
+        return statement.if_not_exists.then_some(()).ok_or(exists);
+    }
     match cx.catalogs().named(&name).await {
         Ok(_) if statement.if_not_exists => return Ok(()),
         Ok(found) if found.is_declared => return Err(DdlError::CatalogExists(name).into()),
@@ -22,7 +26,14 @@ pub(crate) async fn create_catalog(cx: &Context, statement: CreateCatalog) -> Re
     }
     let mut catalog = NamedCatalog::new(Options::from_iter(statement.options));
     (catalog.comment, catalog.is_declared) = (statement.comment, true);
-    catalog.open(cx.bare_environment().clone()).await?;
+    if catalog.is_metalake() {
+        let members = catalog.members().await?.join(", ");
+        cx.note(format!(
+            "the metalake's Paimon catalogs go by their own names: {members}"
+        ));
+    } else {
+        catalog.open(cx.bare_environment().clone()).await?;
+    }
     cx.catalogs().put_catalog(&name, catalog);
     if cx.catalogs().current().0 == name {
         use_catalog(cx, &name).await?;
@@ -49,6 +60,10 @@ pub(crate) async fn drop_catalog(cx: &Context, name: &str, if_exists: bool) -> R
     if cx.catalogs().current().0 == name {
         let (what, name) = ("catalog", name.into());
         return Err(DdlError::InUse { what, name }.into());
+    }
+    if cx.catalogs().has_metalake(name) {
+        cx.catalogs().remove_metalake(name);
+        return Ok(());
     }
     if !if_exists {
         cx.catalogs().named(name).await?;

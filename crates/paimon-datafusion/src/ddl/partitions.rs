@@ -1,7 +1,7 @@
 //! SHOW, ADD and DROP for partitions.
 //!
 //! A partition exists exactly while the latest snapshot has files in it, so there is never one to
-//! add or to repair.
+//! add. Only a metastore's copy of the list may need repair.
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
@@ -9,6 +9,7 @@ use flink_casts::types::field_of;
 use flink_sql::ast::{Expr, Name, PartitionSpec};
 use itertools::Itertools;
 use paimon_core::Table;
+use paimon_core::catalog::LISTED_PARTITIONS;
 use paimon_core::commit::{Commit, Overwrite};
 use paimon_core::predicate::Predicate;
 use paimon_core::scan::live_partitions;
@@ -81,18 +82,25 @@ pub(super) async fn remove(
 pub(super) async fn repair(cx: &Context, name: &Name) -> Result<()> {
     let name = cx.catalogs().qualify(name)?;
     if is_paimon(cx, &name).await? {
-        cx.load_table(&name.to_name(), &Vec::new()).await?;
-        cx.note("there is nothing to repair: a Paimon table always knows its partitions");
+        let table = cx.load_table(&name.to_name(), &Vec::new()).await?;
+        let catalog = cx.catalogs().catalog(&name.catalog).await?;
+        if !catalog.repair(&table).await? {
+            cx.note("there is nothing to repair: a Paimon table always knows its partitions");
+        }
     }
     Ok(())
 }
 
 async fn is_paimon(cx: &Context, name: &FullName) -> Result<bool> {
-    let is_connector = matches!(cx.lookup(name).await?, Entry::Connector(_));
-    if is_connector {
-        cx.note("there is nothing to do: each query finds this table's partitions anew");
+    let Entry::Connector(schema) = cx.lookup(name).await? else {
+        return Ok(true);
+    };
+    if schema.options.contains_key(LISTED_PARTITIONS) {
+        let reason = "the metastore lists this table's partitions; change them with Hive";
+        return Err(DdlError::Refused(reason).into());
     }
-    Ok(!is_connector)
+    cx.note("there is nothing to do: each query finds this table's partitions anew");
+    Ok(false)
 }
 
 async fn partitioned_table(cx: &Context, name: &FullName) -> Result<Table> {

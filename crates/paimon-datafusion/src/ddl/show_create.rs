@@ -64,7 +64,10 @@ pub(super) async fn table(cx: &Context, name: &Name) -> Result<String> {
         _ => None,
     };
     let definition = match lasting {
-        Some(catalog::Entry::Format(schema)) => Some(schema),
+        Some(catalog::Entry::Format(mut schema)) => {
+            schema.options.shift_remove(catalog::LISTED_PARTITIONS);
+            Some(schema)
+        }
         _ => describe::definition(entry).await?,
     };
     let Some(mut schema) = definition else {

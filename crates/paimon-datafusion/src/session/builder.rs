@@ -17,6 +17,8 @@ use crate::write::PoolBudget;
 pub struct SessionBuilder {
     warehouse: String,
     options: Options,
+    catalogs: Vec<(String, Options)>,
+    current_catalog: Option<String>,
     read_only: bool,
     stdout_reserved: bool,
     memory_limit: Option<usize>,
@@ -27,6 +29,8 @@ impl SessionBuilder {
         Self {
             warehouse,
             options: Options::default(),
+            catalogs: Vec::new(),
+            current_catalog: None,
             read_only: false,
             stdout_reserved: false,
             memory_limit: None,
@@ -36,6 +40,24 @@ impl SessionBuilder {
     /// Sets an option of the catalog, as `CREATE CATALOG … WITH (…)` would.
     pub fn option(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
         self.options.insert(key.into(), value.into());
+        self
+    }
+
+    /// Adds a catalog, with the options of `CREATE CATALOG … WITH (…)`. It is opened at its first
+    /// use, and `${env:NAME}` in a value then stands for that environment variable.
+    pub fn catalog<K: Into<String>, V: Into<String>>(
+        mut self,
+        name: impl Into<String>,
+        options: impl IntoIterator<Item = (K, V)>,
+    ) -> Self {
+        self.catalogs
+            .push((name.into(), Options::from_iter(options)));
+        self
+    }
+
+    /// Starts the session in this catalog, as `USE CATALOG` would.
+    pub fn current_catalog(mut self, name: impl Into<String>) -> Self {
+        self.current_catalog = Some(name.into());
         self
     }
 
@@ -69,8 +91,16 @@ impl SessionBuilder {
         let environment = Arc::new(Environment::default().with_memory(merges));
         self.options.set("warehouse", self.warehouse);
         let state = State::new(runtime)?;
+        let catalogs = Catalogs::open(environment.clone(), self.options).await?;
+        for (name, options) in self.catalogs {
+            catalogs.configure(&name, options)?;
+        }
+        if let Some(name) = self.current_catalog {
+            let catalog = catalogs.catalog(&name).await?;
+            catalogs.set_current(&name, catalog.default_database());
+        }
         Ok(Session(Arc::new(Shared {
-            catalogs: Catalogs::open(environment.clone(), self.options).await?,
+            catalogs,
             environment,
             read_only: self.read_only,
             stdout_reserved: self.stdout_reserved,

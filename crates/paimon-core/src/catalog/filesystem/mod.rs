@@ -18,6 +18,7 @@ use super::name::{check_new_name, is_one_folder};
 use super::{
     Catalog, CatalogError, Entry, EntryKind, ExternalTable, SYSTEM_DATABASE, SchemaChange, View,
     alter_in_folder, create_table_at, delete_table_at, open_table_at, with_table_defaults,
+    without_own_path,
 };
 use crate::metadata::{Schemas, concurrently};
 use crate::storage::Location;
@@ -225,13 +226,8 @@ impl Catalog for FileSystemCatalog {
 
     async fn create_table(&self, name: &TableName, definition: TableSchema) -> Result<Table> {
         let folder = self.free(EntryKind::Table, name).await?;
-        let mut definition = with_table_defaults(&self.options, definition);
-        // Flink's SHOW CREATE TABLE lists the table's own folder.
-        if let Some(path) = definition.options.shift_remove("path")
-            && self.environment.locate(&path)?.to_string() != folder.to_string()
-        {
-            return Err(CatalogError::TablePath(path).into());
-        }
+        let definition = with_table_defaults(&self.options, definition);
+        let definition = without_own_path(&self.environment, &folder, definition)?;
         create_table_at(&self.environment, name, folder, definition).await
     }
 

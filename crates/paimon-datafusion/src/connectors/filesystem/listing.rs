@@ -76,7 +76,7 @@ fn root_of(path: &Location) -> Location {
     root
 }
 
-fn relative(folder: &Location, file: &Location) -> String {
+pub(super) fn relative(folder: &Location, file: &Location) -> String {
     let (folder, file) = (folder.to_string(), file.to_string());
     file.strip_prefix(&folder)
         .unwrap_or_default()
@@ -115,7 +115,10 @@ fn unescape(name: &str) -> String {
 impl FileTable {
     /// Those that can hold rows.
     pub(super) async fn files(&self) -> Result<Vec<FileInfo>> {
-        let mut files = list(&self.location).await?;
+        let mut files = match &self.registered {
+            Some(partitions) => partitions.files().await?,
+            None => list(&self.location).await?,
+        };
         files.retain(|file| {
             let pattern = self.path_pattern.as_ref();
             file.size > 0 && pattern.is_none_or(|pattern| pattern.is_match(&path_of(file)))
@@ -139,7 +142,10 @@ impl FileTable {
     pub(super) fn constants(&self, files: &[FileInfo]) -> Result<Vec<ArrayRef>> {
         let folders = files
             .iter()
-            .map(|file| partition_folders(&self.location, &file.location))
+            .map(|file| match &self.registered {
+                Some(partitions) => partitions.values(&file.location),
+                None => partition_folders(&self.location, &file.location),
+            })
             .collect_vec();
         let partition = self.partition_fields.iter().map(|field| {
             let texts = files.iter().zip(&folders).map(|(file, folders)| {

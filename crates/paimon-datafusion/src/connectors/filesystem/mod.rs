@@ -8,6 +8,7 @@ mod compression;
 mod definition;
 mod format;
 mod listing;
+mod registered;
 mod sink;
 mod source;
 
@@ -17,6 +18,7 @@ use datafusion::arrow::datatypes::Fields;
 use datafusion::datasource::file_format::file_compression_type::FileCompressionType;
 use flink_casts::Zone;
 use paimon_core::Environment;
+use paimon_core::catalog::LISTED_PARTITIONS;
 use paimon_core::storage::Location;
 use paimon_format::{Field, Options, TableSchema};
 use regex::Regex;
@@ -24,6 +26,7 @@ use regex::Regex;
 pub(super) use self::definition::complete;
 pub(crate) use self::definition::{copy_target, table_of_path};
 use self::format::Format;
+use self::registered::Registered;
 use super::check_keys;
 use super::error::ConnectorError;
 use crate::Result;
@@ -64,6 +67,7 @@ pub(super) struct FileTable {
     partition_fields: Vec<Field>,
     /// The name and key of each metadata column.
     metadata: Vec<(String, String)>,
+    registered: Option<Registered>,
     inferred: bool,
     default_partition: String,
     path_pattern: Option<Regex>,
@@ -82,6 +86,7 @@ impl FileTable {
             DEFAULT_PARTITION,
             PATH_PATTERN,
             INFERRED,
+            LISTED_PARTITIONS,
             &format!("{format_name}."),
         ];
         check_keys(options, &[own.as_slice(), &TUNING].concat())?;
@@ -94,10 +99,12 @@ impl FileTable {
             Regex::new(&format!("^(?:{text})$"))
                 .map_err(|_| ConnectorError::invalid(PATH_PATTERN, text, "a regular expression"))
         };
+        let location = cx.environment().locate(required(options, PATH)?)?;
         let table = Self {
             environment: cx.environment().clone(),
             zone: cx.zone(),
-            location: cx.environment().locate(required(options, PATH)?)?,
+            registered: Registered::of(cx.environment(), &location, schema)?,
+            location,
             compression: compression(options, &format)?,
             format,
             fields: schema.fields.clone(),

@@ -49,6 +49,9 @@ impl FileTable {
         self,
         partition: &[Datum],
     ) -> Result<Arc<dyn Destination>> {
+        if self.registered.is_some() {
+            return Err(ConnectorError::ListedByMetastore.into());
+        }
         let values = partition.iter().zip(&self.partition_fields);
         let values = values
             .map(|(value, field)| Datum::to_array(std::slice::from_ref(value), &field.data_type));
