@@ -113,7 +113,12 @@ fn plans(relations: usize, levels: usize) -> Vec<String> {
         list(relations, " UNION ", |_| "TABLE t".into()),
         list(relations, " INTERSECT ", |_| "TABLE t".into()),
         nested(levels, "SELECT MAX(n) AS n FROM (", "TABLE t", ")"),
-        nested(levels, "SELECT n FROM t WHERE n IN (", "TABLE t", ")"),
+        nested(
+            levels.min(8),
+            "SELECT n FROM t WHERE n IN (",
+            "TABLE t",
+            ")",
+        ),
         chained(relations, "SELECT SUM(n) OVER () * 1 AS n FROM previous"),
     ]
 }
@@ -186,6 +191,10 @@ async fn beyond(session: Session) -> Result {
     for (sql, reason) in [
         (chained(70, &sum), "on top of one another"),
         (chained(40, doubling), "spelled out"),
+        (
+            nested(17, "SELECT (", "TABLE t", ")"),
+            "nested more than 16",
+        ),
         (format!("SELECT 1 FROM {tables}"), "more than 500 tables"),
     ] {
         refused(&session, &sql, reason).await?;

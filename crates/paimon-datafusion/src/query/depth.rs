@@ -12,6 +12,9 @@ const MAX_LEVELS: usize = 25_000;
 /// Each mention of a view or of a `WITH` query is a copy, so plans can double with each level.
 const MAX_NODES: usize = 100_000;
 
+/// DataFusion's check of a plan takes twice as long for each subquery in another's expression.
+const MAX_SUBQUERIES: usize = 16;
+
 /// The levels of nodes and operations on the longest way down the plan, unless it is too large.
 pub(crate) fn check(plan: &LogicalPlan) -> Result<usize> {
     let levels = Measure::default().plan(plan)?;
@@ -26,6 +29,8 @@ pub(crate) fn check(plan: &LogicalPlan) -> Result<usize> {
 #[derive(Default)]
 struct Measure {
     nodes: usize,
+    /// How many the walk is inside.
+    subqueries: usize,
 }
 
 impl Measure {
@@ -51,6 +56,18 @@ impl Measure {
         Ok(1 + own + below)
     }
 
+    fn subquery(&mut self, plan: &LogicalPlan) -> Result<usize> {
+        if self.subqueries == MAX_SUBQUERIES {
+            return plan_err!(
+                "subqueries in expressions are nested more than {MAX_SUBQUERIES} deep; write some as joins"
+            );
+        }
+        self.subqueries += 1;
+        let levels = self.plan(plan);
+        self.subqueries -= 1;
+        levels
+    }
+
     /// `links` counts the terms that the optimizer may string into one chain.
     fn expr(&mut self, expr: &Expr, links: &mut usize) -> Result<usize> {
         let is_truth = |value: &Expr| matches!(value.as_literal(), Some(ScalarValue::Boolean(_)));
@@ -65,7 +82,7 @@ impl Measure {
             _ => 0,
         };
         let mut below = match subquery_of(expr) {
-            Some(inner) => self.plan(&inner.subquery)?,
+            Some(inner) => self.subquery(&inner.subquery)?,
             None => 0,
         };
         expr.apply_children(|operand| {

@@ -12,7 +12,9 @@ use datafusion::logical_expr::{Expr, Filter, LogicalPlan};
 use datafusion::optimizer::decorrelate_predicate_subquery::DecorrelatePredicateSubquery;
 use datafusion::optimizer::{ApplyOrder, Optimizer, OptimizerConfig, OptimizerRule};
 
-/// DataFusion's rules, with this one just before the one that it uses.
+use super::long_conditions::PackLongConditions;
+
+/// DataFusion's rules and ours. This one comes just before the one that it uses.
 pub(crate) fn optimizer_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
     let mut rules = Optimizer::new().rules;
     let decorrelate = DecorrelatePredicateSubquery::new();
@@ -20,6 +22,7 @@ pub(crate) fn optimizer_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
         .iter()
         .position(|rule| rule.name() == decorrelate.name());
     rules.insert(position.unwrap_or_default(), Arc::new(ExistsAsValue));
+    rules.insert(0, Arc::new(PackLongConditions));
     rules
 }
 

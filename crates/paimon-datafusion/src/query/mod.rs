@@ -15,6 +15,7 @@ mod exists;
 mod from;
 mod group_by;
 mod joins;
+mod long_conditions;
 mod outer_columns;
 mod paths;
 mod planner;
