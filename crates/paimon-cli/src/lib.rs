@@ -13,6 +13,7 @@ mod output;
 mod progress;
 mod runner;
 mod script;
+mod secrets;
 mod serve;
 mod shell;
 pub mod slt;

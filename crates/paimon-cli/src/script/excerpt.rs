@@ -12,6 +12,7 @@ use std::fmt::{self, Display};
 use unicode_width::UnicodeWidthStr;
 
 use crate::failure::Failure;
+use crate::secrets;
 use crate::terminal::printable;
 
 /// How many characters of a long line are shown before and after the caret.
@@ -56,12 +57,13 @@ impl Display for Place {
 /// The failure of `sql`, which begins at `start` in the script called `name`.
 /// `position` is the engine's, and counts from the start of the statement.
 pub fn locate(
-    mut message: String,
+    message: String,
     position: Option<(u64, u64)>,
     sql: &str,
     start: Place,
     name: Option<&str>,
 ) -> Failure {
+    let (mut message, sql) = (secrets::unquoted(message, sql), secrets::blotted(sql));
     let within = position.map(|(line, column)| Place {
         line: line.max(1) as usize,
         column: column.max(1) as usize,

@@ -3,8 +3,6 @@
 use std::env;
 use std::path::PathBuf;
 
-use flink_sql::lexemes;
-use paimon_format::options::{MASK, is_secret, mask_url};
 use rustyline::history::{FileHistory, History as _};
 
 use super::editor::Editor;
@@ -48,7 +46,8 @@ impl History {
         let Some(file) = &self.file else { return };
         let saved = added.and_then(|_| {
             file.parent().map(std::fs::create_dir_all).transpose()?;
-            self.saved.add_owned(without_secrets(input.trim_end()))?;
+            self.saved
+                .add_owned(crate::secrets::masked(input.trim_end()))?;
             self.saved.append(file)
         });
         if let Err(cause) = saved {
@@ -58,45 +57,5 @@ impl History {
             ));
             self.file = None;
         }
-    }
-}
-
-/// Masks the value of each `'key' = 'value'` whose key names a secret.
-fn without_secrets(sql: &str) -> String {
-    let mut masked = String::new();
-    let (mut after_secret_key, mut in_secret) = (false, false);
-    for lexeme in lexemes(sql) {
-        let is_string = lexeme.starts_with('\'');
-        if in_secret && is_string {
-            // A value with a quote in it is several lexemes.
-            if !masked.ends_with('\'') {
-                masked.extend(["'", MASK, "'"]);
-            }
-            continue;
-        }
-        match lexeme.strip_suffix('\'') {
-            Some(text) if is_string => masked.extend([mask_url(text).as_str(), "'"]),
-            _ => masked.push_str(lexeme),
-        }
-        if !lexeme.trim().is_empty() {
-            in_secret = after_secret_key && lexeme == "=";
-            after_secret_key = is_string && is_secret(lexeme);
-        }
-    }
-    masked
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_values_of_secret_options_are_masked() {
-        let sql = "WITH ('s3.secret-key' = 'a''b', 'x'='password', 'jdbc.password'='c')";
-        let masked = "WITH ('s3.secret-key' = '******', 'x'='password', 'jdbc.password'='******')";
-        assert_eq!(without_secrets(sql), masked);
-        let url = "'jdbc:mysql://u:a@h/d?password=b&user=u&sslpassword=c'";
-        let masked = "'jdbc:mysql://u:******@h/d?password=******&user=u&sslpassword=******'";
-        assert_eq!(without_secrets(url), masked);
     }
 }

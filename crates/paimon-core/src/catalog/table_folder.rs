@@ -92,7 +92,9 @@ pub async fn delete_table_at(
     let inner = folder.list().await?.folders;
     let inner = inner.into_iter().filter(|inner| inner.name() != "schema");
     concurrently(inner.map(|inner| async move { inner.delete_folder().await })).await?;
-    folder.delete_folder().await
+    folder.delete_folder().await?;
+    // For a commit that came just before the schemas went. A later one withdraws itself.
+    folder.child("snapshot").delete_folder().await
 }
 
 /// False if the folder can't be moved. Also deletes what killed drops have left beside it.

@@ -10,6 +10,7 @@ mod manifests;
 mod named;
 mod orc_manifests;
 mod publisher;
+mod relocation;
 mod schemas;
 mod snapshots;
 mod strays;

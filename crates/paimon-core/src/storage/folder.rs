@@ -10,7 +10,7 @@ use futures::{StreamExt, TryStreamExt};
 use object_store::local::LocalFileSystem;
 use object_store::{ObjectMeta, ObjectStoreExt};
 
-use super::{LOCAL_STORE, Location};
+use super::{Kind, LOCAL_STORE, Location};
 use crate::Result;
 
 #[derive(Debug)]
@@ -77,38 +77,38 @@ impl Location {
                 _ => Ok(()),
             };
         }
-        let paths = self
-            .store()
-            .list(Some(&self.path()?))
-            .map_ok(|object| object.location)
-            .boxed();
-        let deleted = self
-            .store()
-            .delete_stream(paths)
-            .try_for_each(async |_| Ok(()))
-            .await;
-        deleted.map_err(|cause| self.failed("delete", cause))
+        let files = self.store().list(Some(&self.path()?));
+        self.delete_paths(files.map_ok(|object| object.location).boxed())
+            .await?;
+        if self.store.kind == Kind::Folders {
+            let mut folders = vec![self.clone()];
+            let mut next = 0;
+            while let Some(folder) = folders.get(next).cloned() {
+                folders.extend(folder.list().await?.folders);
+                next += 1;
+            }
+            for folder in folders.iter().rev() {
+                folder.delete().await?;
+            }
+        }
+        Ok(())
     }
 
-    /// Moves the folder within its store: atomically on a local disk, otherwise file by file.
-    pub async fn move_folder(&self, target: &Self) -> Result<()> {
+    pub(crate) fn has_folders(&self) -> bool {
+        self.store_root() == LOCAL_STORE || self.store.kind == Kind::Folders
+    }
+
+    /// Atomic. Only for a store that [has folders](Self::has_folders).
+    pub(crate) async fn rename_folder(&self, target: &Self) -> Result<()> {
         if let (Some(from), Some(to)) = (self.on_disk(), target.on_disk()) {
             target.parent().create_folder().await?;
             return tokio::fs::rename(from, to)
                 .await
                 .map_err(|cause| self.failed("move", cause));
         }
-        let prefix_length = self.to_string().len();
-        for FileInfo { location, .. } in self.list_all().await? {
-            let to = target
-                .child(&location.to_string()[prefix_length..])
-                .path()?;
-            self.store()
-                .rename(&location.path()?, &to)
-                .await
-                .map_err(|cause| location.failed("move", cause))?;
-        }
-        Ok(())
+        let (from, to) = (self.path()?, target.path()?);
+        let renamed = self.store().rename_if_not_exists(&from, &to).await;
+        renamed.map_err(|cause| self.failed("move", cause))
     }
 
     /// The path on the local disk, if that is where this is.

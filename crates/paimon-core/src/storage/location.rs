@@ -7,6 +7,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures::StreamExt;
+use futures::stream::{self, BoxStream};
 use object_store::path::Path;
 use object_store::{GetOptions, ObjectStore, ObjectStoreExt};
 use paimon_format::FormatError;
@@ -172,11 +174,38 @@ impl Location {
             .map(drop)
     }
 
-    /// Deletes several files, a few at a time and in no order.
+    /// Deletes several files in no order, many in one request where the store can.
     pub async fn delete_all(files: impl IntoIterator<Item = Self>) -> Result<()> {
-        let files = Vec::from_iter(files);
-        let deletions = files.iter().map(Self::delete);
-        crate::metadata::concurrently(deletions).await.map(drop)
+        let mut files = Vec::from_iter(files);
+        while let Some(first) = files.first().cloned() {
+            let (together, others): (Vec<_>, Vec<_>) = files
+                .into_iter()
+                .partition(|file| Arc::ptr_eq(&file.store, &first.store));
+            let paths: Vec<_> = together.iter().map(Self::path).collect::<Result<_>>()?;
+            first
+                .delete_paths(stream::iter(paths).map(Ok).boxed())
+                .await?;
+            files = others;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn delete_paths(
+        &self,
+        paths: BoxStream<'static, object_store::Result<Path>>,
+    ) -> Result<()> {
+        let mut deletions = self.store().delete_stream(paths);
+        while let Some(deleted) = deletions.next().await {
+            self.if_exists("delete", deleted)?;
+        }
+        Ok(())
+    }
+
+    /// Within one store, which does the copying itself.
+    pub(crate) async fn copy_to(&self, target: &Self) -> Result<()> {
+        let copied = self.store().copy(&self.path()?, &target.path()?).await;
+        self.if_exists("copy", copied)?
+            .ok_or_else(|| self.not_found())
     }
 
     /// The error for a file whose content could not be decoded.

@@ -15,7 +15,8 @@ const PARTS_IN_FLIGHT: usize = 2;
 #[derive(Debug)]
 pub struct Upload {
     location: Location,
-    writer: BufWriter,
+    /// `None` once it is finishing.
+    writer: Option<BufWriter>,
     size: u64,
 }
 
@@ -25,17 +26,17 @@ impl Upload {
             BufWriter::with_capacity(location.store().clone(), location.path()?, PART_BYTES);
         Ok(Self {
             location: location.clone(),
-            writer: writer.with_max_concurrency(PARTS_IN_FLIGHT),
+            writer: Some(writer.with_max_concurrency(PARTS_IN_FLIGHT)),
             size: 0,
         })
     }
 
     pub async fn put(&mut self, bytes: Bytes) -> Result<()> {
-        if bytes.is_empty() {
+        let Some(writer) = self.writer.as_mut().filter(|_| !bytes.is_empty()) else {
             return Ok(());
-        }
+        };
         self.size += bytes.len() as u64;
-        let result = self.writer.put(bytes).await;
+        let result = writer.put(bytes).await;
         result.map_err(|cause| self.location.failed("write", cause))
     }
 
@@ -50,8 +51,22 @@ impl Upload {
     }
 
     pub async fn finish(mut self) -> Result<u64> {
-        let result = self.writer.shutdown().await;
-        result.map_err(|cause| self.location.failed("write", cause))?;
+        if let Some(mut writer) = self.writer.take() {
+            let result = writer.shutdown().await;
+            result.map_err(|cause| self.location.failed("write", cause))?;
+        }
         Ok(self.size)
+    }
+}
+
+/// A store keeps the parts of an unfinished upload, unseen and billed, until it is aborted.
+impl Drop for Upload {
+    fn drop(&mut self) {
+        if let Some(mut writer) = self.writer.take()
+            && self.size >= PART_BYTES as u64
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            runtime.spawn(async move { writer.abort().await });
+        }
     }
 }

@@ -75,7 +75,8 @@ pub(super) async fn create_at_path(
 ) -> Result<()> {
     let auto_create = schema.options.read_key("auto-create")?.unwrap_or(false);
     schema.options.shift_remove("auto-create");
-    let (environment, table_name) = (cx.environment(), name.table_name());
+    let catalog = cx.catalogs().catalog(&name.catalog).await?;
+    let (environment, table_name) = (catalog.environment(), name.table_name());
     let location = environment.locate(path)?;
     if auto_create
         && open_table_at(environment, &table_name, location.clone())
@@ -141,12 +142,15 @@ async fn checked(
     location: &str,
     given: TableSchema,
 ) -> Result<ExternalTable> {
+    let catalog = cx.catalogs().catalog(&name.catalog).await?;
     let mut external = ExternalTable {
-        location: cx.environment().locate(location)?.to_string(),
+        location: catalog.environment().locate(location)?.to_string(),
         comment: given.comment.clone(),
         ..ExternalTable::default()
     };
-    let table = external.open(cx.environment(), &name.table_name()).await?;
+    let table = external
+        .open(catalog.environment(), &name.table_name())
+        .await?;
     let differences = differences(&given, table.schema());
     if !differences.is_empty() {
         let location = external.location;

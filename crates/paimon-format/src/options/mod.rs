@@ -8,7 +8,7 @@ mod secrets;
 mod value;
 
 pub use declaration::{OptionInfo, Options, TableOption};
-pub use secrets::{MASK, is_secret, mask_url};
+pub use secrets::{MASK, is_secret, secrets_in_url};
 pub use value::{ByteSize, OptionValue};
 
 /// Makes each area's options public, and lists them all.

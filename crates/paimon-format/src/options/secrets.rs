@@ -1,16 +1,20 @@
 //! Keeps passwords, tokens and keys out of whatever lists options.
 
+use std::ops::Range;
+
 use super::Options;
 
 pub const MASK: &str = "******";
 /// Parts of a key, without its punctuation, that mark its value as a secret.
-const SECRET_WORDS: [&str; 8] = [
+const SECRET_WORDS: [&str; 10] = [
     "password",
     "secret",
     "token",
     "accesskey",
     "accountkey",
     "apikey",
+    "azuresas",
+    "encryptionkey",
     "privatekey",
     "jaasconfig",
 ];
@@ -22,45 +26,40 @@ pub fn is_secret(key: &str) -> bool {
     !is_about_a_column && SECRET_WORDS.iter().any(|word| letters.contains(word))
 }
 
-/// The text without the password, and the secret parameters, that it may hold if it is a URL.
-pub fn mask_url(text: &str) -> String {
-    let Some((scheme, rest)) = text.split_once("://") else {
-        return text.into();
+/// Where a URL holds a password after its user, or a secret parameter. In order.
+pub fn secrets_in_url(url: &str) -> Vec<Range<usize>> {
+    let Some(start) = url.find("://").map(|scheme| scheme + 3) else {
+        return Vec::new();
     };
-    let mut parts = rest.split_inclusive(['?', '&', ';']);
-    let address = parts.next().unwrap_or_default();
-    let login = address.rsplit_once('@');
-    let login = login.and_then(|(login, host)| Some((login.split_once(':')?.0, host)));
-    let mut masked = match login {
-        Some((user, host)) => format!("{scheme}://{user}:{MASK}@{host}"),
-        None => format!("{scheme}://{address}"),
-    };
-    for part in parts {
-        match part.split_once('=') {
-            Some((key, value)) if is_secret(key) => {
-                let end = &value[value.trim_end_matches(['?', '&', ';']).len()..];
-                masked.extend([key, "=", MASK, end]);
-            }
-            _ => masked.push_str(part),
-        }
+    let mut parts = url[start..].split(['?', '&', ';']);
+    let place = parts.next().unwrap_or_default();
+    // A password may hold slashes, which a user's name and a port do not.
+    let password = place.rsplit_once('@').and_then(|(account, _)| {
+        let (user, password) = account.split_once(':')?;
+        let is_port = password
+            .split_once('/')
+            .is_some_and(|(port, _)| port.parse::<u16>().is_ok());
+        (!user.contains('/') && !is_port).then_some(start + user.len() + 1..start + account.len())
+    });
+    let (mut found, mut end) = (Vec::from_iter(password), start + place.len());
+    for parameter in parts {
+        end += 1 + parameter.len();
+        let secret = parameter.split_once('=').filter(|(key, _)| is_secret(key));
+        found.extend(secret.map(|(_, value)| end - value.len()..end));
     }
-    masked
+    found
 }
 
 impl Options {
     /// The options as they may be shown.
     pub fn masked(&self) -> Self {
-        self.iter()
-            .map(|(key, value)| {
-                (
-                    key,
-                    if is_secret(key) {
-                        MASK.into()
-                    } else {
-                        mask_url(value)
-                    },
-                )
-            })
-            .collect()
+        let shown = |(key, value): (&String, &String)| {
+            let mut value = if is_secret(key) { MASK } else { value }.to_owned();
+            for secret in secrets_in_url(&value).into_iter().rev() {
+                value.replace_range(secret, MASK);
+            }
+            (key.clone(), value)
+        };
+        self.iter().map(shown).collect()
     }
 }
