@@ -239,9 +239,8 @@ pub fn parse_time(text: &str) -> Option<Moment> {
     })
 }
 
-/// A whole date, then optionally a space and a whole time.
+/// A whole date, then optionally a space and a whole time. No other space is allowed.
 pub fn parse_timestamp(text: &str) -> Option<Moment> {
-    let text = text.trim_end_matches(|c| c <= ' ');
     let (date, time) = text.split_once(' ').unwrap_or((text, "0:0:0"));
     if date.find('-') != Some(4) || date.matches('-').count() != 2 || time.matches(':').count() != 2
     {
@@ -252,7 +251,7 @@ pub fn parse_timestamp(text: &str) -> Option<Moment> {
     });
     let time = match end_of_day {
         true => Moment::from_seconds(SECONDS_PER_DAY),
-        false => parse_time(time).filter(|_| !time.starts_with(' '))?,
+        false => parse_time(time).filter(|_| trim(time) == time)?,
     };
     let date = parse_date(date)?;
     Some(Moment {

@@ -10,7 +10,9 @@
 //! | `TABLE t PARTITION BY k` | the tuple of that subquery and `k` |
 
 use sqlparser::ast::helpers::attached_token::AttachedToken;
-use sqlparser::ast::{BinaryOperator, CaseWhen, CastKind, DateTimeField, Expr, TrimWhereField};
+use sqlparser::ast::{
+    BinaryOperator, CaseWhen, CastKind, DateTimeField, Expr, TrimWhereField, Value,
+};
 use sqlparser::dialect::{Dialect, GenericDialect, Precedence};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
@@ -29,8 +31,12 @@ const LOCAL_TIMESTAMP: &str = "TIMESTAMP WITH LOCAL TIME ZONE";
 pub(super) fn prefix(parser: &mut Parser) -> Option<Parsed<Expr>> {
     let word = match &parser.peek_token_ref().token {
         // Spares long lists of literals `sqlparser`'s attempt to read each as a type.
-        Token::Number(..) | Token::SingleQuotedString(_) => {
-            return Some(parser.parse_value().map(Expr::Value));
+        Token::Number(..) => return Some(parser.parse_value().map(Expr::Value)),
+        Token::SingleQuotedString(_) => return Some(continued_string(parser)),
+        Token::NationalStringLiteral(text) => {
+            let literal = string(text.clone());
+            parser.advance_token();
+            return Some(Ok(literal));
         }
         Token::Word(word) if word.quote_style == Some(PATH_QUOTE) => {
             return Some(parser.string().map(string));
@@ -45,6 +51,10 @@ pub(super) fn prefix(parser: &mut Parser) -> Option<Parsed<Expr>> {
     }
     Some(match (word.as_str(), &parser.peek_nth_token_ref(1).token) {
         ("CASE", _) => case(parser),
+        ("_UTF8" | "_UTF16" | "_LATIN1", Token::SingleQuotedString(_)) => {
+            parser.advance_token();
+            continued_string(parser)
+        }
         (
             "INTERVAL",
             Token::SingleQuotedString(_) | Token::Number(..) | Token::Minus | Token::Plus,
@@ -116,6 +126,23 @@ fn connect(
         terms.push(parser.parse_subexpr(precedence)?);
     }
     build::balanced(terms, op).map_or_else(|| parser.missing("a condition"), Ok)
+}
+
+/// A string, with those that continue it on the next lines.
+fn continued_string(parser: &mut Parser) -> Parsed<Expr> {
+    let mut literal = parser.parse_value()?;
+    while let Token::SingleQuotedString(more) = &parser.peek_token_ref().token
+        && let Value::SingleQuotedString(text) = &mut literal.value
+    {
+        if parser.location().line == parser.get_current_token().span.end.line {
+            let message =
+                "a string follows another; join them with ||, or put an alias in backticks";
+            return error_at(parser.location(), message);
+        }
+        text.push_str(more);
+        parser.advance_token();
+    }
+    Ok(Expr::Value(literal))
 }
 
 fn copy(parser: &Parser, expr: &Expr) -> Parsed<Expr> {

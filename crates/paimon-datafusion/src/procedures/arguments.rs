@@ -110,7 +110,7 @@ impl<'a> Call<'a> {
     /// A local date and time in the session's zone, as milliseconds since 1970.
     pub fn time(&self, name: &'static str) -> Result<Option<i64>> {
         self.parse(name, "a time such as '2024-01-31 12:00:00'", |text| {
-            parse_timestamp(text)?
+            parse_timestamp(text.trim())?
                 .to_instant(self.cx.zone())
                 .to_units(3)
         })

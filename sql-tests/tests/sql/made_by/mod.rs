@@ -21,9 +21,7 @@ const REFUSED: [(&str, &str); 6] = [
 ];
 
 /// Where the steps of the tables whose names start so must say something else to give Java's rows.
-const REWORDED: [(&str, &str, &str); 4] = [
-    // Flink's planner rounds a FLOAT constant to seven digits.
-    ("types.scalar", "3.4028235E38", "3.402823E38"),
+const REWORDED: [(&str, &str, &str); 3] = [
     // Java's ORC files lose the trailing spaces of a CHAR, and ours keep them.
     ("types.edge_orc", "\"a    \"", "\"a\""),
     // LZO is read, not written.
