@@ -5,19 +5,22 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use flate2::read::GzDecoder;
+use futures::FutureExt;
 use paimon_datafusion::Session;
+use paimon_server::{Config, Server};
 use tempfile::TempDir;
+use tokio::sync::oneshot;
 
 use crate::Result;
 
 /// The folder is removed when this is dropped.
 #[derive(Debug)]
-pub struct Sandbox(TempDir, Vec<(String, String)>);
+pub struct Sandbox(TempDir, Vec<(String, String)>, Option<oneshot::Sender<()>>);
 
 impl Sandbox {
     /// Its warehouse does not exist yet.
     pub fn empty() -> Result<Self> {
-        Ok(Self(tempfile::tempdir()?, Vec::new()))
+        Ok(Self(tempfile::tempdir()?, Vec::new(), None))
     }
 
     /// Its warehouse is a fresh copy of the tables that Java wrote.
@@ -37,6 +40,23 @@ impl Sandbox {
     pub fn with_option(mut self, key: &str, value: impl Into<String>) -> Self {
         self.1.push((key.into(), value.into()));
         self
+    }
+
+    /// Serves the warehouse until this is dropped, and makes its sessions the server's clients.
+    pub async fn served(mut self) -> Result<Self> {
+        let warehouse = self.warehouse().display().to_string();
+        let config = Config {
+            options: [("warehouse", warehouse)].into_iter().collect(),
+            rest: "127.0.0.1:0".into(),
+            ..Config::default()
+        };
+        let server = Server::open(config).await?;
+        let (url, (stop, stopped)) = (server.url(), oneshot::channel());
+        self.2 = Some(stop);
+        tokio::spawn(server.run(stopped.map(drop)));
+        Ok(self
+            .with_option("metastore", "rest")
+            .with_option("uri", url))
     }
 
     pub fn folder(&self) -> &Path {

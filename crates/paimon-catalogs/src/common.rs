@@ -1,4 +1,4 @@
-//! What the JDBC, Hive and Gravitino clients share.
+//! What the clients share.
 
 use std::time::Duration;
 

@@ -50,6 +50,7 @@ async fn run(name: String) -> Result {
     let on_golden = ON_GOLDEN_WAREHOUSE.iter().any(|at| name.starts_with(at));
     let sandbox = Arc::new(match on_golden {
         true => Sandbox::golden()?,
+        false if name.starts_with("slt/rest/") => Sandbox::empty()?.served().await?,
         false => Sandbox::empty()?,
     });
     if name.starts_with("slt/") && std::env::var_os(COMPLETE).is_some() {

@@ -4,7 +4,7 @@ use futures::future::try_join_all;
 use libtest_mimic::Trial;
 use sql_tests::{Result, Sandbox, rows, slt, trial};
 
-const CATALOGS: [&str; 3] = ["filesystem", "sqlite", "sqlite-locked"];
+const CATALOGS: [&str; 4] = ["filesystem", "rest", "sqlite", "sqlite-locked"];
 const WRITERS: usize = 4;
 const COMMITS: usize = 5;
 
@@ -31,6 +31,9 @@ async fn sandbox(catalog: &str) -> Result<Sandbox> {
     let sandbox = Sandbox::empty()?;
     if catalog == "filesystem" {
         return Ok(sandbox);
+    }
+    if catalog == "rest" {
+        return sandbox.served().await;
     }
     let uri = format!("jdbc:sqlite:{}/catalog.db", sandbox.folder().display());
     let sandbox = sandbox

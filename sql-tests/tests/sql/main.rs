@@ -15,6 +15,7 @@ mod model;
 mod options_page;
 mod pruning;
 mod pushdown;
+mod pvfs;
 mod session;
 mod spans;
 mod streaming;
@@ -41,6 +42,7 @@ fn main() -> sql_tests::Result<ExitCode> {
         options_page::trials(),
         pruning::trials(),
         pushdown::trials(),
+        pvfs::trials(),
         model::trials()?,
         spans::trials(),
         streaming::trials()?,

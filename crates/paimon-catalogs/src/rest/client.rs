@@ -18,11 +18,8 @@ use url::{Url, form_urlencoded};
 
 use super::auth::{Auth, Request};
 use super::protocol::{self, ConfigResponse, ErrorResponse, NEXT_PAGE_TOKEN, PAGE_TOKEN, Resource};
+use crate::common::{CALL_TIMEOUT, CONNECT_TIMEOUT};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// The first request does no work, so a server that is slow to answer it is taken for dead.
-const CONFIG_TIMEOUT: Duration = Duration::from_secs(10);
-const TIMEOUT: Duration = Duration::from_secs(120);
 const RETRIES: u32 = 4;
 const MAX_RESPONSE_BYTES: usize = 256 << 20;
 
@@ -111,7 +108,7 @@ impl Client {
             "/v1/config",
             &query,
             Vec::new(),
-            CONFIG_TIMEOUT,
+            CONNECT_TIMEOUT,
         );
         let ConfigResponse {
             defaults,
@@ -216,10 +213,10 @@ impl Client {
             .into_iter()
             .chain(path.iter().copied());
         let path = format!("/v1/{}", names.map(escape).join("/"));
-        self.send(method, &path, query, body, TIMEOUT).await
+        self.send(method, &path, query, body, CALL_TIMEOUT).await
     }
 
-    /// Repeats only a request that the server says it has not begun.
+    /// Repeats only a request that changes nothing, or that the server says it has not begun.
     async fn send(
         &self,
         method: Method,
@@ -250,7 +247,8 @@ impl Client {
             let (status, content) = (response.status(), self.content(response).await?);
             match status.as_u16() {
                 200..300 => return Ok(content),
-                429 | 503 if retries < RETRIES => retries += 1,
+                429 if retries < RETRIES => retries += 1,
+                503 if retries < RETRIES && method == Method::GET => retries += 1,
                 _ => return Err(self.rejection(status, &content, &headers)),
             }
             let pause = (50 << retries) + self.environment.random() % 100;

@@ -94,6 +94,10 @@ impl Publication<'_> {
         }
         let created = table.publisher().publish(table, snapshot).await;
         self.writes += u32::from(!matches!(created, Ok(false)));
+        // A server refuses an id that has expired, so there need be no rival to find.
+        if self.writes == 0 && table.publisher().keeper().is_some() {
+            return Ok(Standing::Lost);
+        }
         if !matches!(created, Ok(true)) {
             let Some(found) = snapshots.find(snapshot.id).await? else {
                 created?;
