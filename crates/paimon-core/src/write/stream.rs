@@ -9,6 +9,7 @@ use std::sync::Arc;
 use arrow::array::{Int8Array, RecordBatch};
 use paimon_format::options::IGNORE_DELETE;
 use paimon_format::{RowKind, Snapshot};
+use parking_lot::Mutex;
 
 use super::{
     Lane, MemoryBudget, OnNull, TableWrite, WriteError, WriteKind, WriteRequest, check_writable,
@@ -45,7 +46,8 @@ pub struct StreamWriter {
     request: StreamRequest,
     user: String,
     last: Option<Snapshot>,
-    pending: Option<Pending>,
+    /// Never locked. The mutex only makes the writer `Sync`, which open files are not.
+    pending: Mutex<Option<Pending>>,
     is_broken: bool,
 }
 
@@ -61,7 +63,7 @@ impl StreamWriter {
             request,
             user,
             last,
-            pending: None,
+            pending: Mutex::default(),
             is_broken: false,
         })
     }
@@ -80,7 +82,7 @@ impl StreamWriter {
 
     /// Goes on with another schema of the same table. Commit the rows so far first.
     pub fn use_table(&mut self, table: Table) -> Result<()> {
-        if self.pending.is_some() {
+        if self.pending.get_mut().is_some() {
             let table = table.name().clone();
             return Err(WriteError::PendingRows { table }.into());
         }
@@ -107,7 +109,7 @@ impl StreamWriter {
     ) -> Result<usize> {
         self.begin_step()?;
         let pending = self.take_pending().await?;
-        let (write, lanes) = self.pending.insert(pending);
+        let (write, lanes) = self.pending.get_mut().insert(pending);
         let table = &write.table;
         if !table.schema().has_primary_key()
             && kinds.is_some_and(|it| it.values().iter().copied().any(RowKind::retracts))
@@ -223,7 +225,7 @@ impl StreamWriter {
     }
 
     async fn take_pending(&mut self) -> Result<Pending> {
-        if let Some(pending) = self.pending.take() {
+        if let Some(pending) = self.pending.get_mut().take() {
             return Ok(pending);
         }
         let request = self.request.clone();
@@ -240,7 +242,7 @@ impl StreamWriter {
     }
 
     async fn drop_pending(&mut self) {
-        if let Some((write, lanes)) = self.pending.take() {
+        if let Some((write, lanes)) = self.pending.get_mut().take() {
             drop(lanes);
             write.abort().await;
         }
