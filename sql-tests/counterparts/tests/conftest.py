@@ -1,14 +1,17 @@
 import tarfile
 from contextlib import closing
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 
 from engines.apache import PaimonRust, PyPaimon
 from engines.java import Java, start_jvm
 from engines.ours import Ours
+from engines.script import Script
 from servers import gravitino as gravitino_server
 from servers import hive as hive_server
+from servers import minio as minio_server
 from servers import mysql as mysql_server
 from servers import postgres as postgres_server
 
@@ -37,6 +40,23 @@ def mysql(tmp_path_factory):
 def hive(tmp_path_factory):
     with hive_server.start(tmp_path_factory.mktemp("hive")) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    with minio_server.start(tmp_path_factory.mktemp("minio")) as server:
+        yield server
+
+
+@pytest.fixture
+def prefix():
+    """The test's own folder in MinIO's bucket."""
+    return uuid4().hex
+
+
+@pytest.fixture
+def s3(minio, prefix):
+    return Script(f"s3://{minio_server.BUCKET}/{prefix}", minio.options())
 
 
 @pytest.fixture

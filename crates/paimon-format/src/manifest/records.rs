@@ -94,12 +94,16 @@ avro_record!(IndexManifestEntry, |entry| {
         (entry.file.index_type == DELETION_VECTORS_INDEX)
             .then(|| entry.file.deletion_vectors.iter().cloned().map(Some).collect()),
     "_EXTERNAL_PATH" external_path: Option<String> = entry.file.external_path,
-} => Self {
-    bucket: BucketId { partition, bucket },
-    file: IndexFileMeta {
-        index_type, file_name, file_size, row_count, external_path,
-        deletion_vectors: vectors.into_iter().flatten().flatten().collect(),
-    },
+} => {
+    let deletion_vectors = Vec::from_iter(vectors.into_iter().flatten().flatten());
+    // Readers would pass them by, and show the deleted rows.
+    if index_type != DELETION_VECTORS_INDEX && !deletion_vectors.is_empty() {
+        return Err(AvroError::Malformed("deletion vectors in an index of another type"));
+    }
+    let file = IndexFileMeta {
+        index_type, file_name, file_size, row_count, external_path, deletion_vectors,
+    };
+    Self { bucket: BucketId { partition, bucket }, file }
 });
 
 avro_record!(DeletionVectorMeta, |vector| {

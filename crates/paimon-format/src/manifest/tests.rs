@@ -126,3 +126,25 @@ fn manifests_are_sorted_narrow_and_truly_described() {
     let list = encode_manifest_list(&metas, AvroCompression::Zstd).unwrap();
     assert_eq!(decode_manifest_list(&list).unwrap().records, metas);
 }
+
+#[test]
+fn deletion_vectors_under_a_damaged_index_type_are_refused() {
+    let file = IndexFileMeta {
+        index_type: DELETION_VECTORS_INDEX.into(),
+        deletion_vectors: vec![DeletionVectorMeta {
+            data_file_name: "data".into(),
+            offset: 1,
+            length: 19,
+            cardinality: None,
+        }],
+        ..IndexFileMeta::default()
+    };
+    let bucket = BucketId::default();
+    let entries = [IndexManifestEntry { bucket, file }];
+    let sound = encode_index_manifest(&entries, AvroCompression::None).unwrap();
+    assert_eq!(decode_index_manifest(&sound).unwrap().records, entries);
+    let name = DELETION_VECTORS_INDEX.as_bytes();
+    let mut damaged = sound.to_vec();
+    damaged[sound.windows(name.len()).rposition(|it| it == name).unwrap()] ^= 1;
+    assert!(decode_index_manifest(&damaged.into()).is_err());
+}
