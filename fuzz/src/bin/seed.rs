@@ -48,7 +48,11 @@ impl Seeds {
     }
 
     fn script(&self, bytes: &[u8]) {
-        let is_sql = |line: &&str| !["#", "statement", "query"].iter().any(|w| line.starts_with(w));
+        let is_sql = |line: &&str| {
+            !["#", "statement", "query"]
+                .iter()
+                .any(|w| line.starts_with(w))
+        };
         for record in String::from_utf8_lossy(bytes).split("\n\n") {
             let lines = record.lines().take_while(|line| *line != "----");
             let sql = Vec::from_iter(lines.filter(is_sql)).join("\n");

@@ -79,6 +79,9 @@ impl<'a> Draft<'a> {
     pub async fn write(&self, step: &Step<'_>) -> Result<()> {
         let writes = (self.files.iter()).map(|(file, bytes)| file.write(bytes.clone()));
         concurrently(writes).await?;
+        for (file, bytes) in &self.files {
+            self.table.manifests().remember(file, bytes).await?;
+        }
         let mut written = Vec::from_iter(self.files.iter().map(|(file, _)| file.clone()));
         for bucket in &step.buckets {
             written.extend(bucket.files.written(self.table, bucket.id)?);

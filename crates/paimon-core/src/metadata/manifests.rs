@@ -96,6 +96,29 @@ impl<'a> Manifests<'a> {
         }
     }
 
+    /// Caches a small file that was just written, which spares the next commit a request.
+    pub(crate) async fn remember(self, file: &Location, bytes: &Bytes) -> Result<()> {
+        match file.name() {
+            _ if !file.is_remote() || bytes.len() > INLINE_DECODE_BYTES => Ok(()),
+            name if name.starts_with("index-") => {
+                self.keep(file, decode_index_manifest(bytes)?).await
+            }
+            name if name.starts_with("manifest-list-") => {
+                self.keep(file, decode_manifest_list(bytes)?).await
+            }
+            _ => self.keep(file, decode_manifest(bytes)?).await,
+        }
+    }
+
+    async fn keep<T: Send + Sync + 'static>(
+        self,
+        file: &Location,
+        decoded: Decoded<T>,
+    ) -> Result<()> {
+        let load = async { Ok((decoded.records, decoded.memory)) };
+        self.table.environment().cached(file, load).await.map(drop)
+    }
+
     /// Before Paimon 1.1 a list had no recorded size, and only row counts show one that is cut.
     async fn counted_list(
         self,

@@ -14,7 +14,7 @@ use object_store::{GetOptions, ObjectStore, ObjectStoreExt};
 use paimon_format::FormatError;
 use tokio::task::spawn_blocking;
 
-use super::clients::Fault;
+use super::clients::{Fault, Service};
 use super::stores::Store;
 use super::{StorageError, TableLock, disk};
 use crate::{Error, Result};
@@ -69,6 +69,12 @@ impl Location {
     /// The store's URI, such as `file://`.
     pub fn store_root(&self) -> &str {
         &self.store.root
+    }
+
+    /// Whether each operation is a request over the network.
+    pub(crate) fn is_remote(&self) -> bool {
+        let scheme = self.store_root().split(':').next();
+        scheme.and_then(Service::of).is_some()
     }
 
     pub fn path(&self) -> Result<Path> {

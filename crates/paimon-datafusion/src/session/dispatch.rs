@@ -143,7 +143,11 @@ fn change_settings(
 }
 
 fn list_settings(cx: &Context) -> Result<Outcome> {
-    let (keys, values): (Vec<_>, Vec<_>) = cx.settings.iter().unzip();
+    let shown = paimon_format::Options::from_iter(cx.settings.iter()).masked();
+    let pairs = shown
+        .iter()
+        .map(|(key, value)| (key.as_str(), value.as_str()));
+    let (keys, values): (Vec<_>, Vec<_>) = pairs.unzip();
     let column = |texts| Arc::new(StringViewArray::from_iter_values(texts)) as ArrayRef;
     cx.rows(RecordBatch::try_from_iter([
         ("key", column(keys)),

@@ -145,6 +145,9 @@ fn deletion_vectors_under_a_damaged_index_type_are_refused() {
     assert_eq!(decode_index_manifest(&sound).unwrap().records, entries);
     let name = DELETION_VECTORS_INDEX.as_bytes();
     let mut damaged = sound.to_vec();
-    damaged[sound.windows(name.len()).rposition(|it| it == name).unwrap()] ^= 1;
+    damaged[sound
+        .windows(name.len())
+        .rposition(|it| it == name)
+        .unwrap()] ^= 1;
     assert!(decode_index_manifest(&damaged.into()).is_err());
 }
