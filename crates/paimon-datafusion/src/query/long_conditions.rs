@@ -48,8 +48,12 @@ impl OptimizerRule for PackLongConditions {
 fn packed(condition: Expr) -> Result<Expr> {
     let (mut apart, mut by_table) = (Vec::new(), IndexMap::<_, Vec<Expr>>::new());
     for term in split_conjunction_owned(condition) {
-        let tables = term.column_refs().into_iter().map(|c| c.relation.clone());
-        let table = tables.all_equal_value().ok();
+        let columns = Vec::from_iter(term.column_refs().into_iter().cloned());
+        let table = columns
+            .into_iter()
+            .map(|c| c.relation)
+            .all_equal_value()
+            .ok();
         let joins = term.contains_outer() || term.exists(|part| Ok(subquery_of(part).is_some()))?;
         match table.filter(|_| !joins) {
             Some(table) => by_table.entry(table).or_default().push(term),
