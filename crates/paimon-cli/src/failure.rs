@@ -39,6 +39,8 @@ pub enum Failure {
     Quit,
     #[error("{failures} of the tasks above failed")]
     Upkeep { failures: usize },
+    #[error("--upkeep changes tables, so it cannot be used with --read-only")]
+    ReadOnlyUpkeep,
     #[error("cancelled")]
     Cancelled,
     #[error("stopped while committing; the table's $snapshots shows whether the commit was made")]
@@ -73,6 +75,7 @@ impl Failure {
             Failure::Open(_) | Failure::Serve(_) | Failure::Input { .. } | Failure::Protocol(_) => {
                 2
             }
+            Failure::ReadOnlyUpkeep => 2,
             _ => 1,
         };
         let colour = Screen::of(&io::stderr()).is_some_and(|screen| screen.colour);

@@ -1,10 +1,12 @@
 //! `paimon-sql serve`: runs the server until it is told to stop.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Args;
+use paimon_datafusion::internal::lend_memory;
 use paimon_format::Options;
-use paimon_server::{Access, Config, Limits, Server, Tls};
+use paimon_server::{Access, Config, Limits, Server, Tls, Upkeep};
 
 use crate::arguments::{Arguments, byte_size};
 use crate::failure::Failure;
@@ -39,6 +41,11 @@ pub struct Serve {
     /// First register the tables and views that the warehouse already has
     #[arg(long)]
     register: bool,
+
+    /// Compact, cluster, expire and clean the tables in the background, with a round this often
+    #[arg(long, value_name = "INTERVAL", num_args = 0..=1, default_missing_value = "10s")]
+    #[arg(value_parser = crate::maintain::interval)]
+    upkeep: Option<Duration>,
 
     /// Serve TLS with this PEM certificate chain
     #[arg(long, value_name = "FILE", requires = "tls_key")]
@@ -82,7 +89,7 @@ impl Serve {
         Ok(server.run(stop).await?)
     }
 
-    fn config(&self, arguments: &Arguments) -> paimon_server::Result<Config> {
+    fn config(&self, arguments: &Arguments) -> Result<Config, Failure> {
         let mut access = Access::default().read_only(arguments.read_only);
         if let Some(token) = &self.token {
             access = access.with_token(token)?;
@@ -93,7 +100,20 @@ impl Serve {
         let mut options = Options::from_iter(arguments.options.clone());
         options.set("warehouse", &arguments.warehouse);
         let tls = self.tls_cert.clone().zip(self.tls_key.clone());
+        let mut upkeep = None;
+        if let Some(interval) = self.upkeep {
+            if arguments.read_only {
+                return Err(Failure::ReadOnlyUpkeep);
+            }
+            let (sorter, memory) = lend_memory(arguments.memory_limit).map_err(Failure::Open)?;
+            upkeep = Some(Upkeep {
+                interval,
+                sorter,
+                memory,
+            });
+        }
         Ok(Config {
+            upkeep,
             options,
             store: self.store.clone(),
             register: self.register,

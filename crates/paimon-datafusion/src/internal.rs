@@ -6,16 +6,29 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, RecordBatch};
 use datafusion::arrow::datatypes::{Field, SchemaRef};
 use datafusion::common::{DFSchema, plan_datafusion_err};
+use datafusion::execution::TaskContext;
 use datafusion::logical_expr::ExprSchemable;
+use datafusion::prelude::SessionConfig;
 use datafusion::sql::sqlparser::ast::{Expr, visit_expressions};
 use flink_casts::{Zone, type_name};
 use paimon_core::Table;
 use paimon_core::catalog::Catalog;
+use paimon_core::compact::Sorter;
 use paimon_core::write::MemoryBudget;
 
-use crate::session::Context;
+use crate::session::{Context, memory};
 use crate::write::PoolBudget;
 use crate::{Result, Session, query};
+
+/// A memory pool without a session, as a sort that spills and a budget for merges.
+pub fn lend_memory(limit: Option<usize>) -> Result<(Sorter, Arc<dyn MemoryBudget>)> {
+    let (runtime, mut config) = (memory::runtime(limit)?, SessionConfig::new());
+    memory::fit(config.options_mut(), &runtime);
+    let budget: Arc<dyn MemoryBudget> = PoolBudget::for_merges(&runtime.memory_pool);
+    let context = TaskContext::default().with_session_config(config);
+    let sorter = crate::compact::sorter(Arc::new(context.with_runtime(runtime)));
+    Ok((sorter, budget))
+}
 
 /// A session that may write, with the settings that it had when this was made.
 pub struct Access {

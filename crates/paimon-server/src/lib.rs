@@ -8,6 +8,7 @@
 //! | `rest` | The routes of Paimon's REST protocol |
 //! | `warehouse` | The catalog that is served: what a request does to the files and the store |
 //! | `store` | The SQL database that holds names, and an index of the files |
+//! | `upkeep` | Compaction, expiry and cleaning in the background |
 
 mod access;
 mod error;
@@ -15,16 +16,20 @@ mod limits;
 mod listener;
 mod rest;
 mod store;
+mod upkeep;
 mod warehouse;
 
 use std::sync::Arc;
 
+use paimon_core::Environment;
 use paimon_format::Options;
+use tokio::task::JoinSet;
 
 pub use access::Access;
 pub use error::{Error, Result};
 pub use limits::Limits;
 pub use listener::Tls;
+pub use upkeep::Upkeep;
 
 use crate::limits::Gate;
 use crate::listener::Listener;
@@ -46,19 +51,26 @@ pub struct Config {
     pub access: Access,
     pub tls: Option<Tls>,
     pub limits: Limits,
+    pub upkeep: Option<Upkeep>,
 }
 
 /// A server that has its address and its store, and answers once it is run.
 pub struct Server {
     listener: Listener,
     service: Arc<rest::Service>,
+    upkeep: Option<Upkeep>,
     notes: Vec<String>,
 }
 
 impl Server {
     pub async fn open(config: Config) -> Result<Self> {
         let listener = Listener::bind(&config.rest, &config.access, config.tls.as_ref()).await?;
-        let warehouse = Warehouse::open(config.options, config.store.as_deref()).await?;
+        let mut environment = Environment::default();
+        if let Some(upkeep) = &config.upkeep {
+            environment = environment.with_memory(upkeep.memory.clone());
+        }
+        let store = config.store.as_deref();
+        let warehouse = Warehouse::open(environment, config.options, store).await?;
         let mut notes = vec![format!(
             "the catalog's store is {}",
             warehouse.store.address()
@@ -78,6 +90,7 @@ impl Server {
         Ok(Self {
             listener,
             service,
+            upkeep: config.upkeep,
             notes,
         })
     }
@@ -95,13 +108,20 @@ impl Server {
     /// Answers requests until `stop` ends, and then finishes those that have begun.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
         let Self {
-            listener, service, ..
+            listener,
+            service,
+            upkeep,
+            ..
         } = self;
         let warehouse = service.warehouse.clone();
-        let sweep = tokio::spawn(async move { warehouse.finish_drops().await });
+        let mut background = JoinSet::new();
+        if let Some(upkeep) = upkeep {
+            background.spawn(upkeep.run(warehouse.clone()));
+        }
+        background.spawn(async move { warehouse.finish_drops().await });
         let served = listener.serve(rest::router(service.clone()), stop).await;
         service.gate.drain().await;
-        sweep.abort();
+        background.abort_all();
         service.warehouse.store.close().await;
         served
     }

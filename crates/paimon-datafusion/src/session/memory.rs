@@ -20,7 +20,7 @@ const BYTES_PER_PARTITION: usize = 64 << 20;
 const REPORTED_CONSUMERS: NonZeroUsize = NonZeroUsize::MIN.saturating_add(2);
 
 /// Without a limit, the pool is unbounded only where the system does not tell its memory.
-pub(super) fn runtime(limit: Option<usize>) -> Result<Arc<RuntimeEnv>> {
+pub(crate) fn runtime(limit: Option<usize>) -> Result<Arc<RuntimeEnv>> {
     let mut runtime = RuntimeEnvBuilder::new();
     if let Some(bytes) = limit.or_else(|| Some(available()? / 100 * DEFAULT_SHARE_PERCENT)) {
         let pool = TrackConsumersPool::new(FairSpillPool::new(bytes), REPORTED_CONSUMERS);
@@ -31,7 +31,7 @@ pub(super) fn runtime(limit: Option<usize>) -> Result<Arc<RuntimeEnv>> {
 
 /// Runs a query on no more cores than the pool has room for, and keeps what a sort sets aside
 /// for its spills to a small part of a core's share.
-pub(super) fn fit(options: &mut ConfigOptions, runtime: &RuntimeEnv) {
+pub(crate) fn fit(options: &mut ConfigOptions, runtime: &RuntimeEnv) {
     if let MemoryLimit::Finite(bytes) = runtime.memory_pool.memory_limit() {
         let execution = &mut options.execution;
         let partitions = (execution.target_partitions).min((bytes / BYTES_PER_PARTITION).max(2));

@@ -7,7 +7,7 @@ mod context;
 mod dispatch;
 mod error;
 mod explain;
-mod memory;
+pub(crate) mod memory;
 mod metrics;
 mod outcome;
 mod progress;

@@ -39,6 +39,7 @@ type Reply<T = Response> = Result<T, Rejection>;
 pub(crate) fn router(service: Arc<Service>) -> Router {
     Router::new()
         .route("/health", get(health))
+        .route("/metrics", get(metrics))
         .fallback(answer)
         .with_state(service)
 }
@@ -53,6 +54,15 @@ async fn health(State(service): State<Arc<Service>>) -> Reply {
         ));
     }
     json(&serde_json::json!({"status": "ok"}))
+}
+
+/// For Prometheus. Table names are in it, so it holds only what the token covers.
+async fn metrics(State(service): State<Arc<Service>>, headers: HeaderMap) -> Reply {
+    let grant = service.authenticate(&headers)?;
+    let mut metrics = service.warehouse.environment.metrics().read();
+    metrics.retain(|metric| grant.covers(&metric.table.database));
+    let text_format = [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")];
+    Ok((text_format, paimon_core::metrics::to_prometheus(&metrics)).into_response())
 }
 
 async fn answer(State(service): State<Arc<Service>>, request: Request) -> Reply {

@@ -4,8 +4,11 @@
 //! part in it. Whatever reads the index first brings it up to the files. So it does no harm if a
 //! server dies between the two, or if a writer goes round the server.
 
+use std::time::Instant;
+
 use paimon_catalogs::rest::protocol::{CommitRequest, PartitionStatistics};
 use paimon_core::catalog::{CatalogError, open_table_at};
+use paimon_core::metrics::record_publication;
 use paimon_core::predicate::Predicate;
 use paimon_core::scan::live_files;
 use paimon_core::{MAIN_BRANCH, Table, commit};
@@ -78,7 +81,7 @@ impl Branch<'_> {
         if request.table_id.is_some_and(|id| id != self.id) {
             return Err(unknown_entry(table.name()));
         }
-        let snapshots = table.snapshots();
+        let (snapshots, started) = (table.snapshots(), Instant::now());
         let parent = snapshots.latest().await?;
         if snapshot.id != parent.as_ref().map_or(1, |it| it.id.saturating_add(1)) {
             return self.has_landed(snapshot).await;
@@ -103,6 +106,7 @@ impl Branch<'_> {
             return Err(unknown_entry(table.name()));
         }
         snapshots.hint_latest(snapshot.id).await;
+        record_publication(table, snapshot, started.elapsed());
         self.try_catch_up().await;
         Ok(true)
     }

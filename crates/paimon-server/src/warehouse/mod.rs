@@ -35,7 +35,11 @@ pub(crate) struct Warehouse {
 }
 
 impl Warehouse {
-    pub(crate) async fn open(options: Options, store: Option<&str>) -> Result<Self> {
+    pub(crate) async fn open(
+        environment: Environment,
+        options: Options,
+        store: Option<&str>,
+    ) -> Result<Self> {
         if options
             .get("metastore")
             .is_some_and(|it| it != "filesystem")
@@ -44,7 +48,7 @@ impl Warehouse {
             return Err(Error::Invalid(reason.into()));
         }
         let uri = options.get("warehouse").ok_or(CatalogError::NoWarehouse)?;
-        let environment = Environment::default().with_options(&options);
+        let environment = environment.with_options(&options);
         let root = environment.locate(uri)?;
         let environment = Arc::new(environment.confined_to(&root));
         let files = FileSystemCatalog::new(environment.clone(), options.clone())?;
