@@ -12,6 +12,7 @@ from servers.process import HOST, free_port, is_listening, running
 
 # It has to be escaped in a URL.
 PASSWORD = "my@s3cret/%41#"
+DRIVER_PROPERTIES = "useSSL=false&allowPublicKeyRetrieval=true&serverTimezone=UTC"
 SETUP = f"""CREATE DATABASE catalog;
 CREATE USER paimon IDENTIFIED BY '{PASSWORD}';
 GRANT ALL ON catalog.* TO paimon;
@@ -26,7 +27,7 @@ class MySql:
         """Of a new JDBC catalog. All of them share one database."""
         return {
             "metastore": "jdbc",
-            "uri": f"jdbc:mysql://{HOST}:{self.port}/catalog?serverTimezone=UTC",
+            "uri": f"jdbc:mysql://{HOST}:{self.port}/catalog?{DRIVER_PROPERTIES}",
             "catalog-key": uuid.uuid4().hex,
             "jdbc.user": "paimon",
             "jdbc.password": PASSWORD,

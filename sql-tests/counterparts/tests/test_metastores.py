@@ -16,12 +16,14 @@ from engines.ours import Ours
 from engines.process import EngineError
 from servers.process import HOST, free_port
 
-BOTH = pytest.mark.parametrize("kind", ["postgres", "hive"])
+ALL = pytest.mark.parametrize("kind", ["postgres", "mysql", "hive"])
+# Java 0.9 has no lock for PostgreSQL.
+LOCKING = pytest.mark.parametrize("kind", ["mysql", "hive"])
 
 
 @pytest.fixture(scope="module")
 def jvm(tmp_path_factory):
-    """With Hive's client and PostgreSQL's driver."""
+    """With Hive's client and the JDBC drivers."""
     folder = tmp_path_factory.mktemp("jvm")
     with closing(start_jvm(folder, "JAVA_METASTORES_CLASSPATH")) as process:
         yield process
@@ -51,8 +53,8 @@ def ours(tmp_path, options, db):
 
 
 @pytest.fixture
-def java(jvm, tmp_path, options):
-    return Java(jvm, tmp_path, options)
+def java(jvm, tmp_path, options, kind):
+    return Java(jvm, tmp_path, options | {"lock.enabled": str(kind != "postgres").lower()})
 
 
 @pytest.fixture
@@ -60,8 +62,8 @@ def metastore(jvm, hive, db):
     """Runs an action of `java/Metastore.java` on a table, with Hive's own client."""
     uri = hive.catalog_options()["uri"]
 
-    def ask(action, table, **request):
-        where = {"warehouse": uri, "table": f"{db}.{table}"}
+    def ask(action, table, database=db, **request):
+        where = {"warehouse": uri, "table": f"{database}.{table}"}
         return jvm.ask({"action": f"metastore-{action}", **where, **request})
 
     return ask
@@ -78,7 +80,7 @@ def failure(engine, statement):
     return str(raised.value).rpartition("\nin {")[0]
 
 
-@BOTH
+@ALL
 def test_java_reads_and_writes_our_tables(ours, java, db):
     ours.sql(
         "CREATE TABLE a (id INT, dt STRING, PRIMARY KEY (id, dt) NOT ENFORCED) PARTITIONED BY (dt) "
@@ -93,7 +95,7 @@ def test_java_reads_and_writes_our_tables(ours, java, db):
     assert java.read(f"{db}.t") == ours.read("t") == [("1", "x", "NULL"), ("2", "y", "7")]
 
 
-@BOTH
+@ALL
 def test_we_use_what_java_has_set_up(java, tmp_path, options, db):
     java.create(f"{db}.t", ["a", "b"])
     java.write(f"{db}.t", [("1", "x")])
@@ -107,7 +109,7 @@ def test_we_use_what_java_has_set_up(java, tmp_path, options, db):
     assert db not in java.tables()
 
 
-@BOTH
+@LOCKING
 def test_we_commit_beside_java(ours, java, db):
     ours.sql("CREATE TABLE t (who STRING, n INT)")
 
@@ -121,7 +123,7 @@ def test_we_commit_beside_java(ours, java, db):
     assert java.read(f"{db}.t") == ours.read("t") == expected
 
 
-@BOTH
+@LOCKING
 def test_a_lock_that_java_holds_stops_our_commit(ours, java, db):
     ours.sql("CREATE TABLE t (a INT) WITH ('commit.max-retries' = '0')")
     ours.sql("ALTER CATALOG paimon SET ('lock-acquire-timeout' = '100 ms')")
@@ -262,13 +264,16 @@ def test_hive_site_and_location_in_properties(ours, options, metastore, tmp_path
     )
     (tmp_path / "hive-site.xml").write_text(f"<configuration>{text}</configuration>")
     ours.sql(create_catalog({"metastore": "hive", "hive-conf-dir": tmp_path}))
-    ours.sql(f"CREATE TABLE other.{db}.t AS SELECT 1 AS a")
-    folder = tmp_path / f"{db}.db" / "t"
-    assert metastore("describe", "t")["parameters"]["paimon_location"] == f"file://{folder}"
-    ours.sql("ALTER TABLE t RENAME TO u")
-    assert ours.read("u") == [("1",)]
-    ours.sql("DROP TABLE u")
-    assert not folder.exists()
+    # The metastore knows the folder of the first database, and not that of the second.
+    ours.sql(f"CREATE DATABASE other.unseen WITH ('location' = '{tmp_path}/unseen.db')")
+    for database in (db, "unseen"):
+        ours.sql(f"CREATE TABLE other.{database}.t AS SELECT 1 AS a")
+        parameters = metastore("describe", "t", database)["parameters"]
+        assert parameters["paimon_location"] == f"file://{tmp_path}/{database}.db/t"
+        ours.sql(f"ALTER TABLE {database}.t RENAME TO u")
+        assert ours.read(f"{database}.u") == [("1",)]
+        ours.sql(f"DROP TABLE {database}.u")
+        assert not list((tmp_path / f"{database}.db").iterdir())
 
 
 @pytest.mark.parametrize("kind", ["postgres", "mysql"])

@@ -32,6 +32,7 @@ async fn run(page: String) -> Result {
     for block in page.split("```sql\n").skip(1) {
         let (script, after) = block.split_once("```").ok_or("a block is never closed")?;
         let script = script.replace("'./", &own_folder);
+        let script = script.replace("sqlite:./", &own_folder.replacen('\'', "sqlite:", 1));
         let script = flink_sql::split(&script);
         let mut found = Vec::new();
         for statement in script.statements.iter().chain(&script.rest) {

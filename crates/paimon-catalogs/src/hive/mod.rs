@@ -141,6 +141,10 @@ impl Catalog for HiveCatalog {
     async fn create_database(&self, name: &str, mut properties: Options) -> Result<()> {
         check_name("a database", name)?;
         let lower = name.to_ascii_lowercase();
+        let taken = || CatalogError::DatabaseExists(name.into()).into();
+        if lower == SYSTEM_DATABASE || self.client.database(name).await?.is_some() {
+            return Err(taken());
+        }
         let given = properties.shift_remove(database::LOCATION);
         let usual = self
             .settings
@@ -152,17 +156,16 @@ impl Catalog for HiveCatalog {
                 true => LOCATION_PARAMETER,
                 false => database::LOCATION,
             };
-            properties.set(key, self.environment.locate(&folder)?);
+            let folder = self.environment.locate(&folder)?;
+            // If the metastore makes it, a second request for this database deletes it as it fails.
+            folder.create_folder().await?;
+            properties.set(key, folder);
         }
-        if lower == SYSTEM_DATABASE
-            || !self
-                .client
-                .create_database(database::new(&lower, properties))
-                .await?
-        {
-            return Err(CatalogError::DatabaseExists(name.into()).into());
-        }
-        Ok(())
+        let is_new = self
+            .client
+            .create_database(database::new(&lower, properties))
+            .await?;
+        is_new.then_some(()).ok_or_else(taken)
     }
 
     async fn alter_database(&self, name: &str, set: Options, remove: &[String]) -> Result<()> {
@@ -288,7 +291,7 @@ impl Catalog for HiveCatalog {
         let record = self.existing(kind, from).await?;
         let (from, to) = (record.name(), self.free(kind, to).await?);
         self.client
-            .alter_table(&from, record.named(&to), &self.alter_context())
+            .alter_table(&from, record.renamed(&to), &self.alter_context())
             .await
     }
 

@@ -157,7 +157,16 @@ impl Record {
         self
     }
 
-    pub(super) fn named(self, name: &TableName) -> Self {
+    /// The metastore may move the folder that it knows of, and a parameter would not follow.
+    pub(super) fn renamed(self, name: &TableName) -> Self {
+        let mut parameters = self.parameters();
+        if !self.has_spare_folder() {
+            parameters.shift_remove(LOCATION_PARAMETER);
+        }
+        Self(self.0.with(PARAMETERS, &parameters)).named(name)
+    }
+
+    fn named(self, name: &TableName) -> Self {
         Self(
             self.0
                 .with(DATABASE, &name.database)

@@ -89,7 +89,7 @@ impl HiveCatalog {
         }
         let table = listed::create_unlisted(self, name, folder, definition).await?;
         let is_listed = async { self.client.create_table(record_of(&table)?).await }.await;
-        let table = listed::keep_if_listed(table, is_listed).await?;
+        let table = listed::keep_if_listed(self, table, is_listed).await?;
         Ok(self.with_partition_list(table.clone(), record_of(&table)?))
     }
 

@@ -15,7 +15,8 @@ use async_trait::async_trait;
 use itertools::Itertools;
 use paimon_core::catalog::{
     Catalog, CatalogError, Entry, EntryKind, ExternalTable, SYSTEM_DATABASE, SchemaChange, View,
-    alter_in_folder, check_new_name, delete_table_at, with_table_defaults, without_own_path,
+    alter_in_folder, check_new_name, delete_table_at, holds_table, with_table_defaults,
+    without_own_path,
 };
 use paimon_core::storage::Location;
 use paimon_core::{Environment, MAIN_BRANCH, Result, Table, TableName};
@@ -144,14 +145,19 @@ impl JdbcCatalog {
         }
     }
 
+    /// The row goes first, since only it can claim the name.
     async fn rename_table(&self, from: &TableName, to: &TableName) -> Result<()> {
         let (source, target) = (self.folder(from)?, self.folder(to)?);
-        if !target.list_all().await?.is_empty() {
-            return Err(CatalogError::Unlisted(target.to_string()).into());
+        if holds_table(&target).await? {
+            if holds_table(&source).await? {
+                return Err(CatalogError::Unlisted(target.to_string()).into());
+            }
+            // This takes back a rename that was killed before its folder had moved.
+            return self.rename_rows(EntryKind::Table, from, to).await;
         }
         self.rename_rows(EntryKind::Table, from, to).await?;
         let moved = source.move_folder(&target).await;
-        if moved.is_err() && !source.child("schema").list().await?.files.is_empty() {
+        if moved.is_err() && holds_table(&source).await? {
             self.rename_rows(EntryKind::Table, to, from).await?;
         }
         moved
@@ -273,7 +279,7 @@ impl Catalog for JdbcCatalog {
         let table = listed::create_unlisted(self, name, folder, definition).await?;
         let mut rows = self.mirror(&table)?;
         rows.insert(0, self.rows.add_table(name));
-        listed::keep_if_listed(table, self.rows.database.insert(&rows).await).await
+        listed::keep_if_listed(self, table, self.rows.database.insert(&rows).await).await
     }
 
     async fn alter_table(&self, table: &Table, changes: &[SchemaChange]) -> Result<Table> {

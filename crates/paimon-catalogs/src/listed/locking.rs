@@ -48,10 +48,7 @@ impl Locking {
 
     /// The lock of the table in `folder`. As in Java, by default only object stores need one.
     pub(crate) fn of(&self, name: &TableName, folder: &Location) -> Option<TableLock> {
-        let has_folders = ["file:", "hdfs:", "viewfs:"]
-            .iter()
-            .any(|it| folder.store_root().starts_with(it));
-        let is_enabled = self.is_enabled.unwrap_or(!has_folders);
+        let is_enabled = self.is_enabled.unwrap_or(!folder.has_folders());
         is_enabled.then(|| TableLock::new(self.lock.clone(), name.clone()))
     }
 

@@ -7,7 +7,9 @@ mod locking;
 use std::time::Duration;
 
 use itertools::Itertools;
-use paimon_core::catalog::{Catalog, CatalogError, EntryKind, create_table_at, open_table_at};
+use paimon_core::catalog::{
+    Catalog, CatalogError, Entry, EntryKind, create_table_at, open_table_at,
+};
 use paimon_core::storage::Location;
 use paimon_core::{Error, Result, Table, TableName};
 use paimon_format::options::{BUCKET_KEY, PARTITION, PRIMARY_KEY};
@@ -49,15 +51,25 @@ pub(crate) async fn create_unlisted(
 }
 
 /// Takes a new table's folder back unless the metastore has listed it. False means a name in use.
-pub(crate) async fn keep_if_listed(table: Table, listed: Result<bool>) -> Result<Table> {
+pub(crate) async fn keep_if_listed(
+    catalog: &dyn Catalog,
+    table: Table,
+    listed: Result<bool>,
+) -> Result<Table> {
     if matches!(listed, Ok(true)) {
         return Ok(table);
     }
-    // An answer may have been lost, and the table be in use already.
-    if table.snapshots().latest_id().await?.is_none() {
-        table.location().child("schema").delete_folder().await?;
-        delete_if_empty(table.location()).await?;
+    // The request may have taken effect, whatever was answered.
+    match catalog.find(table.name()).await {
+        Ok(Some(Entry::Table(found)))
+            if found.location().to_string() == table.location().to_string() =>
+        {
+            return Ok(found);
+        }
+        Err(error) => return listed.and(Err(error)),
+        Ok(_) => table.location().child("schema").delete_folder().await?,
     }
+    delete_if_empty(table.location()).await?;
     listed?;
     Err(EntryKind::Table.exists(table.name()))
 }

@@ -24,8 +24,8 @@ pub use name::{SYSTEM_DATABASE, check_new_name};
 pub use plain_files::FilesKind;
 pub use schema::{Position, SchemaChange, SchemaError, changed_schema, first_schema, index_of};
 pub use table_folder::{
-    alter_in_folder, create_table_at, delete_table_at, open_table_at, with_table_defaults,
-    without_own_path,
+    alter_in_folder, create_table_at, delete_table_at, holds_table, open_table_at,
+    with_table_defaults, without_own_path,
 };
 
 use crate::near::suggestion;

@@ -24,6 +24,11 @@ pub async fn open_table_at(
     Ok(schema.map(|schema| Table::new(environment.clone(), name.clone(), location, schema)))
 }
 
+/// Whether the folder has a schema, be it a damaged one.
+pub async fn holds_table(folder: &Location) -> Result<bool> {
+    Ok(!Schemas::new(folder).ids().await?.is_empty())
+}
+
 /// Checks the definition, numbers its fields and publishes it as the folder's first schema.
 pub async fn create_table_at(
     environment: &Arc<Environment>,

@@ -94,7 +94,7 @@ impl Location {
         Ok(())
     }
 
-    pub(crate) fn has_folders(&self) -> bool {
+    pub fn has_folders(&self) -> bool {
         self.store_root() == LOCAL_STORE || self.store.kind == Kind::Folders
     }
 

@@ -17,10 +17,10 @@ use self::files::{DATABASE_FILE, DatabaseFile};
 use super::name::{check_new_name, is_one_folder};
 use super::{
     Catalog, CatalogError, Entry, EntryKind, ExternalTable, SYSTEM_DATABASE, SchemaChange, View,
-    alter_in_folder, create_table_at, delete_table_at, open_table_at, with_table_defaults,
-    without_own_path,
+    alter_in_folder, create_table_at, delete_table_at, holds_table, open_table_at,
+    with_table_defaults, without_own_path,
 };
-use crate::metadata::{Schemas, concurrently};
+use crate::metadata::concurrently;
 use crate::storage::Location;
 use crate::{Environment, Result, Table, TableName};
 
@@ -293,8 +293,4 @@ async fn first_foreign_file(database: &Location) -> Result<Option<String>> {
     let mut locations = files.iter().map(|file| &file.location);
     let foreign = locations.find(|it| it.name() != DATABASE_FILE && !it.name().starts_with('.'));
     Ok(foreign.map(Location::to_string))
-}
-
-async fn holds_table(folder: &Location) -> Result<bool> {
-    Ok(!Schemas::new(folder).ids().await?.is_empty())
 }
