@@ -23,7 +23,7 @@ use super::protocol::{
     CreateViewRequest, EXTERNAL_TABLE, GetDatabaseResponse, GetTableResponse, GetViewResponse,
     PATH, READ_ONLY, RenameRequest, TableChange,
 };
-use super::tables::{Tables, kind_of_table};
+use super::tables::{Tables, kind_of_table, with_schema};
 
 const MISSING: &[StatusCode] = &[StatusCode::NOT_FOUND];
 /// A server need not have views, nor every route.
@@ -296,7 +296,7 @@ impl Catalog for RestCatalog {
             .tables
             .schema(&name, self.client.get(&path).await?)
             .await?;
-        Ok(table.with_schema(new.into()))
+        with_schema(table, new).await
     }
 
     async fn create_view(&self, name: &TableName, view: &View, replace: bool) -> Result<()> {

@@ -32,6 +32,17 @@ pub(super) fn kind_of_table(table: &GetTableResponse) -> EntryKind {
     }
 }
 
+/// The table with the server's schema, and with what only that schema's file says: its time, by
+/// which a commit tells the table from one that has replaced it.
+pub(super) async fn with_schema(table: &Table, mut schema: TableSchema) -> Result<Table> {
+    match table.schemas().get(schema.id).await {
+        Ok(stored) => schema.time_millis = stored.time_millis,
+        Err(error) if error.is_not_found() => {}
+        Err(error) => return Err(error),
+    }
+    Ok(table.with_schema(schema.into()))
+}
+
 impl Tables {
     pub(super) fn new(client: Arc<Client>) -> Self {
         Self {
@@ -67,7 +78,8 @@ impl Tables {
                     client: self.client.clone(),
                     table_id: table.id,
                 };
-                let table = Table::new(environment, name, location, schema.into());
+                let table = Table::new(environment, name, location, Arc::default());
+                let table = with_schema(&table, schema).await?;
                 Entry::Table(table.with_publisher(Arc::new(history)))
             }
         })
