@@ -75,8 +75,8 @@ async fn sorts_and_aggregations_spill() -> Result {
         CAST(n AS STRING) || REPEAT('x', 200) AS pad FROM generate_series(1, 200000) AS series(n)";
     rows(&session, forty_megabytes).await?;
     for query in [
-        "SELECT COUNT(pad) FROM (SELECT *, ROW_NUMBER() OVER (ORDER BY id) AS place FROM t)
-            WHERE place = id + 1",
+        "SELECT COUNT(*) FROM (SELECT *, ROW_NUMBER() OVER (ORDER BY id) AS place FROM t)
+            WHERE place = id + 1 AND CHAR_LENGTH(pad) + place > 200",
         "SELECT SUM(copies) FROM (SELECT COUNT(*) AS copies FROM t GROUP BY pad)",
     ] {
         assert_eq!(rows(&session, query).await?, [["200000"]]);

@@ -4,10 +4,11 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use datafusion::common::config::ConfigOptions;
-use datafusion::execution::memory_pool::{FairSpillPool, MemoryLimit, TrackConsumersPool};
+use datafusion::execution::memory_pool::{MemoryLimit, TrackConsumersPool};
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use sysinfo::{MemoryRefreshKind, System};
 
+use super::pool::Pool;
 use crate::Result;
 
 /// The rest is left for batches in flight, caches and other programs.
@@ -16,6 +17,9 @@ const DEFAULT_SHARE_PERCENT: usize = 60;
 /// With less, a core's batches in flight would leave its sort or aggregation nothing to fill.
 const BYTES_PER_PARTITION: usize = 64 << 20;
 
+/// A sort merges one spill at a time for so much of the pool. Left alone, it would take it all.
+const BYTES_PER_MERGED_SPILL: usize = 16 << 20;
+
 /// How many of the largest consumers an out-of-memory error names.
 const REPORTED_CONSUMERS: NonZeroUsize = NonZeroUsize::MIN.saturating_add(2);
 
@@ -23,8 +27,10 @@ const REPORTED_CONSUMERS: NonZeroUsize = NonZeroUsize::MIN.saturating_add(2);
 pub(crate) fn runtime(limit: Option<usize>) -> Result<Arc<RuntimeEnv>> {
     let mut runtime = RuntimeEnvBuilder::new();
     if let Some(bytes) = limit.or_else(|| Some(available()? / 100 * DEFAULT_SHARE_PERCENT)) {
-        let pool = TrackConsumersPool::new(FairSpillPool::new(bytes), REPORTED_CONSUMERS);
-        runtime = runtime.with_memory_pool(Arc::new(pool));
+        let pool = TrackConsumersPool::new(Pool::new(bytes), REPORTED_CONSUMERS);
+        runtime = runtime
+            .with_memory_pool(Arc::new(pool))
+            .with_max_spill_merge_fan_in((bytes / BYTES_PER_MERGED_SPILL).max(2));
     }
     Ok(runtime.build_arc()?)
 }

@@ -10,6 +10,7 @@ mod explain;
 pub(crate) mod memory;
 mod metrics;
 mod outcome;
+mod pool;
 mod progress;
 mod settings;
 mod stack;
