@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use flink_sql::quote_identifier;
-use paimon_core::Table;
 use paimon_core::catalog::{self, SchemaChange};
 use paimon_core::write::{OnNull, StreamRequest, StreamWriter};
+use paimon_core::{Table, TableName};
 use paimon_format::options::BUCKET_KEY;
 use paimon_format::{Field, RowKind, TypeKind};
 
@@ -140,7 +140,7 @@ impl Target {
                 continue;
             };
             let mut to = old.data_type.clone();
-            to.kind = self.first_harmless(place, old, need).await?;
+            to.kind = first_harmless(place, name, old, need).await?;
             notes.push(format!(
                 "widened `{column}` of `{name}` from {} to {}",
                 old.kind(),
@@ -160,24 +160,6 @@ impl Target {
         }
         place.notes.extend(notes);
         Ok(())
-    }
-
-    /// The first of the types that leaves each stored value of the column as it is.
-    async fn first_harmless(&self, place: &Place, old: &Field, need: Need) -> Result<TypeKind> {
-        let (name, column) = (self.table().name(), quote_identifier(&old.name));
-        let table =
-            [&place.catalog_name, &name.database, &name.table].map(|it| quote_identifier(it));
-        for new in need.kinds {
-            let changed = format!(
-                "SELECT 1 FROM {} WHERE CAST(CAST({column} AS {new}) AS {}) IS DISTINCT FROM {column} LIMIT 1",
-                table.join("."),
-                old.kind(),
-            );
-            if widening::keeps_values(old.kind(), &new) || !place.access.has_rows(&changed).await? {
-                return Ok(new);
-            }
-        }
-        Err(need.refusal.unwrap_or(BadEvent::RepeatedColumn).into())
     }
 
     /// A column that began as NULL goes where events have it. Others go last.
@@ -268,4 +250,26 @@ impl Target {
     pub async fn abort(&mut self) {
         self.writer.abort().await;
     }
+}
+
+/// The first of the types that leaves each stored value of the column as it is.
+async fn first_harmless(
+    place: &Place,
+    name: &TableName,
+    old: &Field,
+    need: Need,
+) -> Result<TypeKind> {
+    let column = quote_identifier(&old.name);
+    let table = [&place.catalog_name, &name.database, &name.table].map(|it| quote_identifier(it));
+    for new in need.kinds {
+        let changed = format!(
+            "SELECT 1 FROM {} WHERE CAST(CAST({column} AS {new}) AS {}) IS DISTINCT FROM {column} LIMIT 1",
+            table.join("."),
+            old.kind(),
+        );
+        if widening::keeps_values(old.kind(), &new) || !place.access.has_rows(&changed).await? {
+            return Ok(new);
+        }
+    }
+    Err(need.refusal.unwrap_or(BadEvent::RepeatedColumn).into())
 }
