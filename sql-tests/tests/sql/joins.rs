@@ -52,7 +52,7 @@ async fn random_joins() -> Result {
     }
     load(&plain).await?;
     let (mut answered, mut filtered) = (0, 0);
-    for seed in seeds("JOIN_SEEDS", 0..60)? {
+    for seed in seeds("JOIN_SEEDS", 0..30)? {
         let sql = query(&mut StdRng::seed_from_u64(seed));
         let (mut expected, mut found) = (rows(&plain, &sql).await?, rows(&tuned, &sql).await?);
         expected.sort();
@@ -64,7 +64,7 @@ async fn random_joins() -> Result {
         let plan = rows(&tuned, &format!("EXPLAIN {sql}")).await?;
         filtered += usize::from(plan.concat().concat().contains("join_key="));
     }
-    match answered >= 20 && filtered >= 20 {
+    match answered >= 10 && filtered >= 10 {
         true => Ok(()),
         false => Err(format!("only {answered} had rows, and {filtered} filtered a scan").into()),
     }

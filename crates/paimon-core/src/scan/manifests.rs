@@ -60,6 +60,9 @@ pub(super) async fn replay(
         }
     }
     counts.buckets.skipped += filter.skipped_buckets();
+    if entries.iter().all(|entry| entry.kind == FileKind::Add) {
+        return Ok(entries);
+    }
     let live = net_entries(&entries).filter(|entry| entry.kind == FileKind::Add);
     Ok(live.cloned().collect())
 }

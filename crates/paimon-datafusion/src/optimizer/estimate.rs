@@ -19,6 +19,8 @@ use crate::scan::JoinKeys;
 
 /// The share of its matches that pass a join's other conditions.
 pub(super) const CONDITION_SHARE: f64 = 0.5;
+/// Such a table lists things, so each of its columns is taken to name them.
+const TINY_TABLE_ROWS: f64 = 100.0;
 
 #[derive(Clone, Debug)]
 pub(super) struct Estimate {
@@ -184,9 +186,12 @@ impl Values {
             .filter(|_| is_whole)
             .map(|(min, max)| max - min + 1.0);
         let counted = column.distinct_count.get_value().map(|&count| count as f64);
+        let counted = counted
+            .or(span)
+            .or((rows <= TINY_TABLE_ROWS).then_some(rows));
         Self {
             bounds,
-            distinct: counted.or(span).map(|count| count.min(rows).max(1.0)),
+            distinct: counted.map(|count| count.min(rows).max(1.0)),
         }
     }
 }

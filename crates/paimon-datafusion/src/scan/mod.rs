@@ -4,6 +4,7 @@
 //! cores take over splits from busy ones, and joins and top-k sorts can send filters while they run.
 
 mod column_filters;
+mod counts;
 mod filter;
 mod join_keys;
 mod listing;

@@ -174,7 +174,7 @@ impl PaimonTable {
             analyzed.as_ref(),
         );
 
-        let groups = self.spread(plan.splits, state.config().target_partitions())?;
+        let groups = self.spread(plan.splits, &predicate, state.config().target_partitions())?;
         let planned = Planned {
             table: table.clone(),
             layout: self.layout,
@@ -203,12 +203,23 @@ impl PaimonTable {
         Ok(DataSourceExec::from_data_source(config.build()))
     }
 
-    fn spread(&self, mut splits: Vec<Split>, cores: usize) -> crate::Result<Vec<FileGroup>> {
+    fn spread(
+        &self,
+        mut splits: Vec<Split>,
+        predicate: &Predicate,
+        cores: usize,
+    ) -> crate::Result<Vec<FileGroup>> {
         let is_small = splits.len() <= FEW_SPLITS
             && splits.iter().map(Split::most_rows).sum::<u64>() <= FEW_ROWS;
         let readers = if is_small { 1 } else { cores };
+        // Only one piece of a split would hold the key, but each would look for it.
+        let key = self.table.schema().key_fields();
+        let is_lookup = key
+            .first()
+            .and_then(|first| predicate.possible_values(first.id));
+        let is_lookup = is_lookup.is_some_and(|values| values.len() == 1);
         // A cut could part an update's two records.
-        if !matches!(self.layout, Layout::Binlog { .. }) {
+        if !is_lookup && !matches!(self.layout, Layout::Binlog { .. }) {
             splits = cut_for_parallelism(&self.table, splits, readers)?;
         }
         let mut groups = vec![Vec::new(); readers.min(splits.len()).max(1)];

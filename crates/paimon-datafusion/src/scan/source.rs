@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::TreeNodeRecursion;
@@ -19,20 +18,19 @@ use datafusion::physical_expr::projection::ProjectionExprs;
 use datafusion::physical_expr::{DynamicFilterTracking, PhysicalExpr};
 use datafusion::physical_expr_common::physical_expr::snapshot_physical_expr;
 use datafusion::physical_plan::filter_pushdown::{FilterPushdownPropagation, PushedDown};
-use datafusion::physical_plan::metrics::{
-    Count, ExecutionPlanMetricsSet, MetricBuilder, MetricType,
-};
+use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
 use datafusion::physical_plan::{DisplayFormatType, apply_expression_roots};
 use futures::{FutureExt, StreamExt, future, stream};
 use itertools::Itertools;
 use object_store::ObjectStore;
 use paimon_core::Table;
-use paimon_core::data_file::{ColumnFilter, ReadCounts};
+use paimon_core::data_file::ColumnFilter;
 use paimon_core::predicate::Predicate;
 use paimon_core::read::{Layout, ReadRequest, read_split};
 use paimon_core::scan::{FileStats, PlanCounts, Split};
 use paimon_format::Field;
 
+use super::counts::{Counts, counter};
 use super::filter::Translator;
 use super::{JoinKeys, external};
 
@@ -105,11 +103,6 @@ pub(crate) fn with_join_keys(
     source.join_keys.push((field, keys.clone()));
     config.file_source = Arc::new(source);
     Some(scan.clone().with_data_source(Arc::new(config)))
-}
-
-fn counter(metrics: &ExecutionPlanMetricsSet, name: &'static str) -> Count {
-    let builder = MetricBuilder::new(metrics).with_type(MetricType::Summary);
-    builder.global_counter(name)
 }
 
 impl FileSource for PaimonSource {
@@ -268,45 +261,5 @@ impl FileOpener for SplitOpener {
             polled.map_err(external)
         });
         Ok(future::ok(batches.boxed()).boxed())
-    }
-}
-
-/// Moves the reader's counts into the metrics that `EXPLAIN ANALYZE` shows.
-struct Counts {
-    reader: Arc<ReadCounts>,
-    shown: [Count; 6],
-    splits_skipped: Count,
-}
-
-impl Counts {
-    fn new(metrics: &ExecutionPlanMetricsSet) -> Self {
-        let names = [
-            "files_skipped_by_index",
-            "row_groups_read",
-            "row_groups_skipped",
-            "rows_skipped_by_pages",
-            "rows_skipped_by_filters",
-            "bytes_read",
-        ];
-        Self {
-            reader: Arc::default(),
-            shown: names.map(|name| counter(metrics, name)),
-            splits_skipped: counter(metrics, "splits_skipped_at_run_time"),
-        }
-    }
-
-    fn publish(&self) {
-        let read = &*self.reader;
-        let counts = [
-            &read.files_skipped_by_index,
-            &read.row_groups_read,
-            &read.row_groups_skipped,
-            &read.rows_skipped_by_pages,
-            &read.rows_skipped_by_filters,
-            &read.bytes_read,
-        ];
-        for (shown, count) in self.shown.iter().zip(counts) {
-            shown.add(count.swap(0, Ordering::Relaxed) as usize);
-        }
     }
 }
