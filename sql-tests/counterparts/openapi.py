@@ -39,6 +39,8 @@ def tightened(spec: Json) -> Json:
     for name, schema in spec["components"]["schemas"].items():
         for field, kind in JAVA_FIELDS.get(name, {}).items():
             schema["properties"][field] = {"type": kind}
+        if "nextPageToken" in schema.get("properties", {}):
+            schema["properties"]["nextPageToken"] = {"type": ["string", "null"]}
         if "properties" in schema and not name.startswith("Base"):
             schema["additionalProperties"] = False
     return spec

@@ -14,6 +14,7 @@ from pypaimon.api.typedef import RESTAuthParameter
 from engines.process import EngineError
 from engines.rows import spelled
 from servers import proxy, rest
+from servers.minio import BUCKET
 from servers.process import HOST, free_port
 
 ODD_NAME = "a b+c%2F&d=é?#*~"
@@ -82,7 +83,7 @@ def test_dlf_signatures_are_pypaimons(server, algorithm, signer):
     keys = {"signing_algorithm": algorithm, "access_key_id": "id", "security_token": "sts"}
     with proxy.start(server, judge) as url:
         with rest.session(dlf(url, access_key_secret="secret", **keys)) as ours:
-            use_odd_names(ours, algorithm)
+            use_odd_names(ours, f"signed by {algorithm}")
         with (
             pytest.raises(EngineError, match="wrong signature"),
             rest.session(dlf(url, access_key_secret="other", **keys)),
@@ -112,6 +113,42 @@ def test_dlf_keys_are_loaded_again_when_they_expire(server, tmp_path, loader):
         with rest.session(dlf(url, token_loader=loader, token_path=str(file), **ecs)) as ours:
             issue("second")
             assert ("default",) in ours.sql("SHOW DATABASES")
+
+
+def test_files_are_reached_with_data_tokens_that_are_renewed(minio, prefix, tmp_path):
+    handed_out = {"token": minio.options(), "expiresAtMillis": 0}
+    asked = []
+
+    def hand_out_keys(call):
+        status, answer = call.forward()
+        if call.path == "/v1/config":
+            answer["defaults"]["data-token.enabled"] = "true"
+        if call.path.endswith("/token"):
+            asked.append(call.path)
+            return status, handed_out
+        return status, answer
+
+    keys = [f"--option={key}={value}" for key, value in minio.options().items()]
+    wrong = minio.options() | {"s3.secret-key": "wrong"}
+    with (
+        rest.start(f"s3://{BUCKET}/{prefix}", *keys, "--store", tmp_path / "store") as server,
+        proxy.start(server.url, hand_out_keys) as url,
+        rest.session(rest.options(url) | wrong) as ours,
+    ):
+        ours.sql("CREATE TABLE t AS SELECT 1 AS n")
+        ours.sql("CREATE TABLE f WITH ('type' = 'format-table') AS SELECT * FROM t")
+        assert ours.read("default.f") == [("1",)]
+
+        # Those keys had expired, so these take their place, and they last.
+        handed_out = {"token": minio.reader_options(), "expiresAtMillis": 2**62}
+        asked.clear()
+        with pytest.raises(EngineError, match=r"AccessDenied|403"):
+            ours.write("default.t", [(2,)])
+        assert ours.read("default.t") == [("1",)]
+        assert len(asked) == 1
+        ours.sql("DROP TABLE t")
+        ours.sql("DROP TABLE f")
+    assert minio.files(prefix) == []
 
 
 @pytest.mark.parametrize("rules", [{"filter": ["{}"]}, {"columnMasking": {"n": "{}"}}])

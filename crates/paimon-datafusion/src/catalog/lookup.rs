@@ -70,7 +70,18 @@ impl Context {
     /// The Paimon table or branch that a statement changes, with the options of `SET` and `hints`.
     pub async fn load_table(&self, name: &Name, hints: &Properties) -> Result<Table> {
         let name = self.catalogs().qualify(name)?;
-        let what = match self.lookup(&name).await? {
+        let entry = self.lookup(&name).await?;
+        self.table_of(name, entry, hints).await
+    }
+
+    /// As [`Self::load_table`], for a name that has been looked up.
+    pub(crate) async fn table_of(
+        &self,
+        name: FullName,
+        entry: Entry,
+        hints: &Properties,
+    ) -> Result<Table> {
+        let what = match entry {
             Entry::Paimon { table, suffix } => {
                 let table = self.with_options(&name.catalog, &table, hints)?;
                 match branch_of(table, &suffix).await? {

@@ -13,7 +13,7 @@ use paimon_format::{Datum, Field, TableSchema};
 
 use super::Prepared;
 use super::assignment::{Columns, assigned};
-use crate::catalog::TemporaryKind;
+use crate::catalog::Entry;
 use crate::ddl::partition_values;
 use crate::session::Context;
 use crate::write::{Mode, overwrite};
@@ -27,12 +27,12 @@ pub(super) async fn prepare(cx: &Context, insert: &Insert) -> Result<Prepared> {
         ..
     } = insert;
     let name = cx.catalogs().qualify(&target.name)?;
-    if let Some(TemporaryKind::Connector(schema)) = cx.catalogs().temporary(&name).map(|it| it.kind)
-    {
-        let schema = connectors::with_hints(&schema, &target.options);
+    let entry = cx.lookup(&name).await?;
+    if let Entry::Connector(schema) = &entry {
+        let schema = connectors::with_hints(schema, &target.options);
         return into_connector(cx, &name.table_name(), &schema, insert).await;
     }
-    let table = cx.load_table(&target.name, &target.options).await?;
+    let table = cx.table_of(name, entry, &target.options).await?;
     let query = cx.plan_query(&insert.source).await?;
     let values = values(cx, table.schema(), table.name(), partition, columns, query)?;
     let mode = if insert.overwrite {

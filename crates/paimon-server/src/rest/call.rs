@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use axum::Json;
 use axum::http::Uri;
+use axum::response::IntoResponse;
 use paimon_catalogs::rest::protocol::{self, Audit, PAGE_TOKEN, Resource};
 use paimon_core::TableName;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Rejection, Reply, json};
+use super::{Rejection, Reply};
 use crate::CATALOG;
 use crate::access::Grant;
 use crate::store::{Entry, Kind, Pattern};
@@ -156,7 +158,7 @@ impl Call {
 }
 
 pub(super) fn paged<T: Serialize>(key: &str, items: Vec<T>, next: Option<String>) -> Reply {
-    json(&protocol::page(key, items, next))
+    Ok(Json(protocol::page(key, items, next)?).into_response())
 }
 
 /// Tokens have no names. Java needs an owner all the same.

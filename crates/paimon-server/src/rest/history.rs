@@ -142,11 +142,8 @@ async fn specs(call: &Call, branch: &Branch<'_>) -> Reply<Vec<Options>> {
 
 pub(super) async fn branches(branch: &Branch<'_>) -> Reply {
     let all = branch.table.branches().all().await?;
-    paged(
-        "branches",
-        all.into_iter().map(|it| it.name).collect(),
-        None,
-    )
+    let names = Vec::from_iter(all.into_iter().map(|it| it.name));
+    json(&serde_json::json!({"branches": names}))
 }
 
 pub(super) async fn create_branch(call: &Call, from: &Branch<'_>) -> Reply {

@@ -8,7 +8,7 @@ use paimon_core::catalog::{
 use paimon_core::storage::Location;
 use paimon_core::{MAIN_BRANCH, TableName};
 use paimon_format::options::DATA_FILE_EXTERNAL_PATHS;
-use paimon_format::{Options, TableSchema};
+use paimon_format::{Options, TableSchema, TypeKind};
 
 use super::{Warehouse, unknown_entry};
 use crate::store::{Entry, Kind};
@@ -21,6 +21,7 @@ impl Warehouse {
         name: &TableName,
         mut schema: TableSchema,
     ) -> Result<()> {
+        check_type(&TypeKind::Row(schema.fields.clone()))?;
         let path = schema.options.shift_remove(PATH);
         let mut entry = match FilesKind::of(&schema.options) {
             Some(kind) => {
@@ -152,6 +153,16 @@ impl Warehouse {
             }
             return Ok(());
         }
+        for change in &changes {
+            if let TableChange::AddColumn { data_type, .. }
+            | TableChange::UpdateColumnType {
+                new_data_type: data_type,
+                ..
+            } = change
+            {
+                check_type(&data_type.kind)?;
+            }
+        }
         let set = changes.iter().filter_map(|change| match change {
             TableChange::SetOption { key, value } => Some((key, value)),
             _ => None,
@@ -189,6 +200,22 @@ fn changed_files(entry: &Entry, changes: &[TableChange]) -> Result<TableSchema> 
     FilesKind::check_options(&schema.options)?;
     schema.id += 1;
     Ok(schema)
+}
+
+/// A type that we can't read is kept if Java has it. Any other would leave the table unreadable.
+fn check_type(kind: &TypeKind) -> Result<()> {
+    const JAVAS: [&str; 3] = ["GEOGRAPHY", "GEOMETRY", "VECTOR"];
+    match kind {
+        TypeKind::Array(element) | TypeKind::Multiset(element) => check_type(&element.kind),
+        TypeKind::Map { key, value } => check_type(&key.kind).and(check_type(&value.kind)),
+        TypeKind::Row(fields) => fields.iter().try_for_each(|field| check_type(field.kind())),
+        TypeKind::Unknown { name, .. } if !JAVAS.iter().any(|known| name.starts_with(known)) => {
+            Err(Error::Invalid(format!(
+                "`{name}` is not one of Paimon's types"
+            )))
+        }
+        _ => Ok(()),
+    }
 }
 
 async fn is_empty(folder: &Location) -> Result<bool> {

@@ -1,7 +1,7 @@
 //! The messages of Paimon's REST protocol, for the client and the server alike.
 //!
 //! They follow the protocol's OpenAPI file, and Java where the two differ. Unknown keys are
-//! ignored. Engines send `null` for what is absent, which we accept but never send.
+//! ignored. Engines send `null` for what is absent, which we accept and mostly leave out.
 
 mod changes;
 mod history;
@@ -62,9 +62,16 @@ macro_rules! messages {
 }
 use messages;
 
-/// A page of a list: its items under `key`, and the token that asks for the next.
-pub fn page<T: Serialize>(key: &str, items: Vec<T>, next: Option<String>) -> Value {
-    serde_json::json!({ key: items, NEXT_PAGE_TOKEN: next })
+/// A page of a list: its items under `key`, and the token that asks for the next. The last page's
+/// token is `null`, as in Java, since `pypaimon` needs the key.
+pub fn page<T: Serialize>(
+    key: &str,
+    items: Vec<T>,
+    next: Option<String>,
+) -> serde_json::Result<Value> {
+    let mut items = serde_json::to_value(items)?;
+    drop_nulls(&mut items);
+    Ok(serde_json::json!({ key: items, NEXT_PAGE_TOKEN: next }))
 }
 
 pub const NEXT_PAGE_TOKEN: &str = "nextPageToken";
