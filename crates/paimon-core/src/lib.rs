@@ -40,6 +40,8 @@ mod spill;
 
 pub mod storage;
 
+pub mod stream;
+
 pub mod system;
 
 mod table;

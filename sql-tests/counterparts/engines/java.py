@@ -56,8 +56,8 @@ class Java:
     def missed(self, table: str, columns: Iterable[str]) -> list[str]:
         return sorted(self._ask("missed", table=table, columns=list(columns)))
 
-    def changes(self, table: str) -> list[Row]:
-        return spelled(self._ask("changes", table=table))
+    def changes(self, table: str, options: Mapping[str, str] | None = None) -> list[Row]:
+        return spelled(self._ask("changes", table=table, options=options or {}))
 
     def write(self, table: str, rows: Iterable[Iterable[Value]], kind: str = "+I") -> None:
         self._ask("write", table=table, rows=[[kind, *row] for row in rows])

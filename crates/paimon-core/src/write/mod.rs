@@ -24,7 +24,6 @@ mod routing;
 mod row_deletes;
 mod sort;
 mod stored;
-mod stream;
 #[cfg(test)]
 mod tests;
 mod uncommitted;
@@ -46,7 +45,6 @@ pub use publish::Written;
 pub use rebucket::{place_postponed, rescale, sort_buckets};
 use routing::{BucketCounts, Buckets, Columns, Router};
 pub use sort::encode_keys;
-pub use stream::{StreamCommit, StreamRequest, StreamWriter};
 use uncommitted::Uncommitted;
 
 use crate::commit::{self, Overwrite, Stamp};
@@ -96,7 +94,7 @@ pub struct TableWrite {
     /// The table with the options by which this write's files are named.
     file_table: Table,
     uncommitted: Uncommitted,
-    /// Set if the write is one of a [`StreamWriter`]'s.
+    /// Set if the write is one of a long-running job's.
     stamp: OnceLock<Stamp>,
 }
 
@@ -192,6 +190,15 @@ impl TableWrite {
         let limit = share.min(wanted.try_into().unwrap_or(usize::MAX));
         let memory = Reservation::new(self.budget.clone(), limit);
         Ok(Lane::new(self.clone(), memory))
+    }
+
+    pub(crate) fn table(&self) -> &Table {
+        &self.table
+    }
+
+    /// Makes the commit a job's next. Call it once, before the commit.
+    pub(crate) fn stamp(&self, stamp: Stamp) {
+        self.stamp.get_or_init(|| stamp);
     }
 
     /// Removes the files that were written, after a failure.

@@ -17,11 +17,12 @@ use flink_sql::ast::{Insert, Statement};
 use futures::TryStreamExt;
 use futures::future::try_join_all;
 use paimon_core::follow::{Changes, Follower, Position, acknowledge};
-use paimon_core::write::StreamWriter;
+use paimon_core::stream::StreamWriter;
 use paimon_core::{MAIN_BRANCH, Table, escape_folder_name};
 use paimon_format::RowKind;
 use paimon_format::options::{IGNORE_DELETE, MERGE_ENGINE, MergeEngine, ROWKIND_FIELD};
 
+use super::shape::Origin;
 use super::{Control, Query, StreamError};
 use crate::session::{Context, Outcome};
 use crate::write::Sink;
@@ -215,8 +216,9 @@ fn check_retractions(query: &Query, target: &Table) -> Result<()> {
         );
     }
     let aggregates = options.read(&MERGE_ENGINE)? == MergeEngine::Aggregation;
-    for (field, unrepeatable) in schema.fields.iter().zip(&query.shape.unrepeatable) {
-        if *unrepeatable && (aggregates || schema.primary_keys.contains(&field.name)) {
+    for (field, origin) in schema.fields.iter().zip(&query.shape.origins) {
+        let must_match = aggregates || schema.primary_keys.contains(&field.name);
+        if must_match && *origin == Origin::Unrepeatable {
             return Err(StreamError::Unrepeatable(format!("column `{}`", field.name)).into());
         }
     }

@@ -20,7 +20,7 @@ use paimon_core::read::ReadRequest;
 use paimon_format::arrow_schema;
 use paimon_format::options::{CHANGELOG_PRODUCER, ChangelogProducer};
 
-use super::shape::Shape;
+use super::shape::{Origin, Shape};
 use crate::Result;
 use crate::scan::Translator;
 use crate::session::Context;
@@ -121,9 +121,9 @@ impl Query {
         let request = self.request(&state, scan)?;
         let keys = &self.table().schema().primary_keys;
         let mut tested = scan.filters.iter().flat_map(|it| it.column_refs());
-        let is_read = |key: &String| request.fields.iter().any(|field| field.name == *key);
+        let is_shown = |key: &String| self.shape.origins.contains(&Origin::Column(key.clone()));
         let depends_on_values =
-            tested.any(|column| !keys.contains(&column.name)) || !keys.iter().all(is_read);
+            tested.any(|column| !keys.contains(&column.name)) || !keys.iter().all(is_shown);
         Ok(Some((stages, request, depends_on_values)))
     }
 

@@ -1,8 +1,8 @@
 //! Decides whether a plan can be kept right, change by change, without any state.
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::common::ScalarValue;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::{Column, ScalarValue};
 use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::{Expr, LogicalPlan, Volatility};
 
@@ -15,9 +15,18 @@ pub(super) const AGGREGATION: &str = "GROUP BY or an aggregate function";
 #[derive(Clone, Debug)]
 pub(super) struct Shape {
     pub source: Followed,
-    /// For each column, whether the same row of the source could give it another value.
-    pub unrepeatable: Vec<bool>,
+    /// One for each column.
+    pub origins: Vec<Origin>,
     pub limit: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Origin {
+    /// This column of the source, as it is.
+    Column(String),
+    Computed,
+    /// The same row of the source could give another value.
+    Unrepeatable,
 }
 
 impl Shape {
@@ -33,8 +42,9 @@ impl Shape {
 
     fn of_node(cx: &Context, plan: &LogicalPlan) -> Result<Self> {
         if let Some(source) = followed(plan) {
+            let names = plan.schema().fields().iter().map(|it| it.name().clone());
             return Ok(Self {
-                unrepeatable: vec![false; plan.schema().fields().len()],
+                origins: names.map(Origin::Column).collect(),
                 source,
                 limit: None,
             });
@@ -50,12 +60,9 @@ impl Shape {
             LogicalPlan::Projection(projection) => {
                 let shape = Self::of_node(cx, &projection.input)?;
                 let exprs = projection.expr.iter();
-                let unrepeatable = exprs.map(|it| shape.is_unrepeatable(it, &projection.input));
-                let unrepeatable = unrepeatable.collect::<Result<_>>()?;
-                Ok(Self {
-                    unrepeatable,
-                    ..shape
-                })
+                let origins = exprs.map(|it| shape.origin(it, &projection.input));
+                let origins = origins.collect::<Result<_>>()?;
+                Ok(Self { origins, ..shape })
             }
             LogicalPlan::Filter(filter) => {
                 let shape = Self::of_node(cx, &filter.input)?;
@@ -63,7 +70,7 @@ impl Shape {
                     return Err(refuse("a LIMIT below a filter"));
                 }
                 if shape.source.may_retract()?
-                    && shape.is_unrepeatable(&filter.predicate, &filter.input)?
+                    && shape.origin(&filter.predicate, &filter.input)? == Origin::Unrepeatable
                 {
                     return Err(StreamError::Unrepeatable("the filter".into()).into());
                 }
@@ -90,18 +97,29 @@ impl Shape {
         }
     }
 
-    fn is_unrepeatable(&self, expr: &Expr, input: &LogicalPlan) -> Result<bool> {
-        Ok(expr.exists(|part| {
+    fn origin(&self, expr: &Expr, input: &LogicalPlan) -> Result<Origin> {
+        let of_column = |column: &Column| {
+            let index = input.schema().index_of_column(column);
+            index.map(|index| self.origins[index].clone())
+        };
+        match expr {
+            Expr::Alias(alias) => return self.origin(&alias.expr, input),
+            Expr::Column(column) => return Ok(of_column(column)?),
+            _ => {}
+        }
+        let is_unrepeatable = expr.exists(|part| {
             Ok(match part {
-                Expr::Column(column) => {
-                    self.unrepeatable[input.schema().index_of_column(column)?]
-                }
+                Expr::Column(column) => of_column(column)? == Origin::Unrepeatable,
                 Expr::ScalarFunction(call) => {
                     call.func.signature().volatility != Volatility::Immutable
                 }
                 _ => false,
             })
-        })?)
+        })?;
+        Ok(match is_unrepeatable {
+            true => Origin::Unrepeatable,
+            false => Origin::Computed,
+        })
     }
 }
 

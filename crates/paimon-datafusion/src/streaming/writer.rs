@@ -8,7 +8,8 @@ use datafusion::catalog::TableProvider;
 use flink_casts::type_name;
 use flink_sql::ast::{Name, Properties};
 use itertools::Itertools;
-use paimon_core::write::{self, OnNull};
+use paimon_core::stream;
+use paimon_core::write::OnNull;
 
 use super::{RowKind, StreamError};
 use crate::Result;
@@ -24,7 +25,7 @@ const POSITION: &str = "paimon-sql.position";
 /// or a commit has failed or been cancelled, open a new writer and go on from its last commit.
 /// Dropping the writer drops the rows since the last commit.
 pub struct StreamWriter {
-    writer: write::StreamWriter,
+    writer: stream::StreamWriter,
     schema: SchemaRef,
     rows: u64,
 }
@@ -43,7 +44,7 @@ impl StreamWriter {
         let sink = Sink::new(table, Mode::Insert, OnNull::Fail)?;
         let request = sink.stream_request(user, &cx.state().runtime_env().memory_pool);
         Ok(Self {
-            writer: write::StreamWriter::open(request).await?,
+            writer: stream::StreamWriter::open(request).await?,
             schema: sink.schema(),
             rows: 0,
         })

@@ -18,9 +18,8 @@ use itertools::Itertools;
 use paimon_core::Table;
 use paimon_core::commit::{Commit, Overwrite};
 use paimon_core::maintenance::after_commit;
-use paimon_core::write::{
-    OnNull, StreamRequest, TableWrite, WriteKind, WriteRequest, Written, check_writable,
-};
+use paimon_core::stream::StreamRequest;
+use paimon_core::write::{OnNull, TableWrite, WriteKind, WriteRequest, Written, check_writable};
 use paimon_format::Snapshot;
 use parking_lot::Mutex;
 

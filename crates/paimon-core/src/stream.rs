@@ -11,13 +11,13 @@ use paimon_format::options::IGNORE_DELETE;
 use paimon_format::{RowKind, Snapshot};
 use parking_lot::Mutex;
 
-use super::{
-    Lane, MemoryBudget, OnNull, TableWrite, WriteError, WriteKind, WriteRequest, check_writable,
-};
 use crate::commit::{Commit, Overwrite, Stamp, last_commit};
 use crate::data_file::evolve_rows;
 use crate::maintenance::after_commit;
 use crate::predicate::Predicate;
+use crate::write::{
+    Lane, MemoryBudget, OnNull, TableWrite, WriteError, WriteKind, WriteRequest, check_writable,
+};
 use crate::{Result, Table};
 
 /// The write of the next commit, with its two lanes.
@@ -110,7 +110,7 @@ impl StreamWriter {
         self.begin_step()?;
         let pending = self.take_pending().await?;
         let (write, lanes) = self.pending.get_mut().insert(pending);
-        let table = &write.table;
+        let table = write.table();
         if !table.schema().has_primary_key()
             && kinds.is_some_and(|it| it.values().iter().copied().any(RowKind::retracts))
             && !table.options().read(&IGNORE_DELETE)?
@@ -138,11 +138,11 @@ impl StreamWriter {
             return Ok(StreamCommit::default());
         };
         let (write, lanes) = self.take_pending().await?;
-        write.stamp.get_or_init(|| stamp.clone());
+        write.stamp(stamp.clone());
         let written = write.commit(lanes).await?;
         let failure = written.compaction_failure;
         let note = failure.map(|it| format!("a compaction failed: {it}"));
-        self.conclude(&write.table, stamp, written.snapshot, note)
+        self.conclude(write.table(), stamp, written.snapshot, note)
             .await
     }
 
