@@ -14,6 +14,8 @@ import pytest
 from engines.java import Java, start_jvm
 from engines.ours import Ours
 from engines.process import EngineError
+from servers import gateway
+from servers.minio import BUCKET
 from servers.process import HOST, free_port
 
 ALL = pytest.mark.parametrize("kind", ["postgres", "mysql", "hive"])
@@ -131,6 +133,28 @@ def test_a_lock_that_java_holds_stops_our_commit(ours, java, db):
         assert f"`{db}.t` is still locked" in failure(ours, "INSERT INTO t VALUES (1)")
     ours.write("t", [(2,)])
     assert java.read(f"{db}.t") == [("2",)]
+
+
+@ALL
+def test_the_lock_alone_guards_a_store_without_conditions(options, minio, kind, db):
+    def write(writer):
+        with closing(Ours(warehouse, options)) as ours:
+            for n in range(4):
+                ours.write(f"{db}.t", [(writer, n)])
+
+    with gateway.start(minio) as careless:
+        careless.rules = gateway.careless_s3
+        warehouse = f"s3://{BUCKET}/{db}_{kind}"
+        del options["lock.enabled"]
+        options |= minio.options() | {"s3.endpoint": careless.url, "location-in-properties": "true"}
+        with closing(Ours(warehouse, options)) as ours, ThreadPoolExecutor(3) as pool:
+            ours.sql(f"CREATE DATABASE {db}")
+            ours.sql(f"CREATE TABLE {db}.t (writer INT, n INT)")
+            list(pool.map(write, range(3)))
+            ours.sql(f"ALTER TABLE {db}.t RENAME TO u")
+            assert len(set(ours.read(f"{db}.u"))) == 12
+            ours.sql(f"DROP DATABASE {db} CASCADE")
+    assert minio.files(f"{db}_{kind}/") == []
 
 
 @pytest.mark.parametrize("kind", ["postgres"])
