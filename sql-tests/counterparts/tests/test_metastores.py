@@ -5,6 +5,7 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import datetime
 
 import pyarrow as pa
 import pyarrow.orc
@@ -43,7 +44,7 @@ def options(request, kind):
 
 @pytest.fixture
 def db(request):
-    return request.node.originalname
+    return re.sub(r"\W", "_", request.node.name.removeprefix("test_"))
 
 
 @pytest.fixture
@@ -267,6 +268,34 @@ def test_plain_hive_tables_join_paimon(ours, metastore, tmp_path):
     assert "metastore" in failure(ours, "ALTER TABLE sales ADD PARTITION (yr = 1999)")
     ours.sql("DROP TABLE names")
     assert [file.name for file in (tmp_path / "names").iterdir()] == ["000000_0"]
+
+
+@pytest.mark.parametrize("file_format", ["parquet", "orc"])
+def test_plain_files_of_hive_and_of_spark(ours, metastore, tmp_path, file_format):
+    """They spell names differently, and Parquet's INT96 timestamps reach beyond nanoseconds."""
+    at = datetime(9999 if file_format == "parquet" else 2024, 12, 31, 1, 2, 3)
+    partitions = []
+    for year, key, field in [(1, "id", "aa"), (2, "Id", "Aa")]:
+        folder = tmp_path / "t" / str(year)
+        folder.mkdir(parents=True)
+        entries = pa.map_(pa.string(), pa.struct({field: pa.int64()}))
+        nested = {"l": [[{field: year}]], "m": pa.array([[("k", {field: year})]], entries)}
+        rows = pa.table({key: [year], "ts": [at], **nested})
+        if file_format == "orc":
+            pa.orc.write_table(rows, folder / "0")
+        else:
+            as_hive = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+            pa.parquet.write_table(rows, folder / "0", **as_hive)
+        partitions.append([str(year), str(folder)])
+    row = "struct<aa:bigint>"
+    columns = ["id bigint", "ts timestamp", f"l array<{row}>", f"m map<string,{row}>"]
+    request = {"value": file_format, "columns": columns, "rows": partitions}
+    metastore("create", "t", options={"location": str(tmp_path / "t")}, **request)
+    query = "SELECT id, ts, l[1].aa, m['k'].aa FROM t"
+    expected = [(year, str(at), year, year) for year in "12"]
+    assert ours.sql(f"{query} ORDER BY 1") == expected
+    assert ours.sql(f"{query} WHERE yr = 1") == expected[:1]
+    assert ours.sql("SELECT COUNT(*) FROM t") == [("2",)]
 
 
 def test_external_hive_tables_outlast_a_drop(ours, metastore, tmp_path):

@@ -1,6 +1,7 @@
 //! The five file formats: their options, their columns, and their rows as a table's types.
 //!
-//! Parquet is scanned by DataFusion, which prunes it. The others are decoded here, a file at a time.
+//! Parquet is scanned by DataFusion, which prunes it, unless a file spells names otherwise than the
+//! table. The others are decoded here, a file at a time.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -23,8 +24,8 @@ use paimon_core::storage::{FileInfo, Location};
 use paimon_format::Options;
 use paimon_format::options::{FILE_COMPRESSION, FILE_FORMAT, ORC_TIMESTAMP_LTZ_LEGACY_TYPE};
 
-use super::FORMAT;
 use super::blocking::BlockingFile;
+use super::{FORMAT, parquet_file, spelling};
 use crate::connectors::error::ConnectorError;
 use crate::{Error, Result};
 
@@ -145,7 +146,7 @@ impl Format {
         columns.map_err(|cause| unreadable(&file.location, cause))
     }
 
-    /// Blocks. Gives `take` each batch of a file that is not Parquet, until it answers false.
+    /// Blocks. Gives `take` each batch of a file, until it answers false.
     pub(super) fn decode(
         &self,
         file: BlockingFile,
@@ -170,11 +171,9 @@ impl Format {
             ),
             Self::Binary(Binary::Orc, _) => {
                 let reader = ArrowReaderBuilder::try_new(file)?.with_batch_size(reading.batch_size);
-                let names = wanted
-                    .fields()
-                    .iter()
-                    .map(|field| field.name())
-                    .collect_vec();
+                let found = reader.schema();
+                let names = spelling::positions(found.fields(), wanted.fields()).into_iter();
+                let names = names.map(|at| found.field(at).name()).collect_vec();
                 let columns =
                     ProjectionMask::named_roots(reader.file_metadata().root_data_type(), &names);
                 Box::new(
@@ -183,6 +182,10 @@ impl Format {
                         .build()
                         .map(move |batch| conform(&batch?, &wanted)),
                 )
+            }
+            Self::Binary(Binary::Parquet, _) => {
+                let reader = parquet_file::open(file, &wanted, reading.batch_size)?;
+                Box::new(reader.map(move |batch| conform(&batch?, &wanted)))
             }
             Self::Binary(..) => {
                 let reader =
@@ -227,6 +230,7 @@ fn guarded<T>(decode: impl FnOnce() -> Result<T, Cause>) -> Result<T, Cause> {
 
 /// Matches columns by name. One that an older file lacks is NULL, and a value that does not fit fails.
 fn conform(batch: &RecordBatch, wanted: &SchemaRef) -> Result<RecordBatch, Cause> {
+    let batch = spelling::respell(batch, wanted.fields())?;
     let strict = CastOptions {
         safe: false,
         ..CastOptions::default()

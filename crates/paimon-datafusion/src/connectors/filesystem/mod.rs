@@ -8,9 +8,11 @@ mod compression;
 mod definition;
 mod format;
 mod listing;
+mod parquet_file;
 mod registered;
 mod sink;
 mod source;
+mod spelling;
 
 use std::sync::Arc;
 

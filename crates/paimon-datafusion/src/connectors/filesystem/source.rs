@@ -29,9 +29,9 @@ use itertools::Itertools;
 use paimon_core::near::suggestion;
 use paimon_core::storage::FileInfo;
 
-use super::FileTable;
 use super::blocking::BlockingFile;
 use super::format::{Binary, Format, object_of, parquet, unreadable};
+use super::{FileTable, parquet_file, spelling};
 use crate::connectors::error::ConnectorError;
 use crate::query::scan_as;
 use crate::session::Context;
@@ -171,6 +171,24 @@ impl FileSource {
         kept.into_iter().map(with_constants).collect()
     }
 
+    async fn are_spelled_alike(
+        &self,
+        state: &dyn Session,
+        files: &[FileAndConstants<'_>],
+    ) -> Result<bool> {
+        let footers = files
+            .iter()
+            .map(|(file, _)| self.table.format.columns(state, file))
+            .collect_vec();
+        let mut footers = stream::iter(footers).buffered(FOOTERS_AT_ONCE);
+        while let Some(found) = footers.try_next().await? {
+            if spelling::respelled(&found, self.schema.file_schema().fields()) != found {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     async fn parquet_file(
         &self,
         state: &dyn Session,
@@ -211,7 +229,8 @@ impl FileSource {
         let statistics = files.iter().filter_map(|file| file.statistics.as_deref());
         let statistics = Statistics::try_merge_iter(statistics, &self.schema())?;
         let groups = FileGroup::new(files).split_files(state.config().target_partitions());
-        let format = parquet(state);
+        let in_micros = parquet_file::takes_micros(self.schema.file_schema());
+        let format = parquet(state).with_coerce_int96(in_micros.then(|| "us".into()));
         let config = FileScanConfigBuilder::new(store, format.file_source(self.schema.clone()))
             .with_file_groups(groups)
             .with_statistics(statistics)
@@ -253,7 +272,9 @@ impl TableProvider for FileSource {
         if files.is_empty() {
             return Ok(Arc::new(EmptyExec::new(schema)));
         }
-        if let Format::Binary(Binary::Parquet, _) = self.table.format {
+        if matches!(self.table.format, Format::Binary(Binary::Parquet, _))
+            && self.are_spelled_alike(state, &files).await?
+        {
             return Ok(self.scan_parquet(state, files, projection, limit).await?);
         }
         let fields = self.schema.file_schema().fields().clone();
