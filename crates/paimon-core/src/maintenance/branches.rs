@@ -21,6 +21,12 @@ pub async fn create_branch(table: &Table, name: &str, tag: Option<&str>) -> Resu
     {
         return Ok(());
     }
+    // It begins by clearing the folder, which a rival may be filling.
+    Turn::during(&table.on_branch(MAIN_BRANCH), fill_branch(table, name, tag)).await
+}
+
+async fn fill_branch(table: &Table, name: &str, tag: Option<&str>) -> Result<()> {
+    table.branches().check_free(name).await?;
     let branch = table.on_branch(name);
     let Some(tag_name) = tag else {
         branch.branch_location().delete_folder().await?;

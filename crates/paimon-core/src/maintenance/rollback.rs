@@ -23,9 +23,7 @@ pub async fn rollback(table: &Table, target: &Snapshot) -> Result<()> {
     // An expiry that runs meanwhile may take the target's snapshot, but not a tag's files.
     let pin = format!("rollback-{}", table.environment().new_uuid());
     create_tag(table, &pin, target, Some(ORPHAN_AGE)).await?;
-    let _turn = Turn::take(table).await;
-    let removed = remove_after(table, target).await;
-    Turn::end(table).await;
+    let removed = Turn::during(table, remove_after(table, target)).await;
     table.tags().delete(&pin).await?;
     release(table, removed?).await
 }

@@ -41,6 +41,8 @@ pub async fn create_tag(
         return Ok(());
     }
     let tag = new_tag(table, snapshot, retained)?;
+    // Also beforehand, so that a crash seldom leaves a tag whose files are gone.
+    check_still_held(table, "", snapshot).await?;
     table.tags().create(name, &tag).await?;
     if let Err(error) = check_still_held(table, name, snapshot).await {
         table.tags().delete(name).await?;

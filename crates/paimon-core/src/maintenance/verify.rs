@@ -8,7 +8,7 @@ use paimon_format::{FileKind, ManifestEntry, ManifestFileMeta, Options, Snapshot
 
 use super::MaintenanceError;
 use crate::data_file::{FileRead, read_file};
-use crate::index::read_deletion_vectors;
+use crate::index::{load_file_index, read_deletion_vectors};
 use crate::metadata::{MetadataError, net_entries};
 use crate::storage::Location;
 use crate::{Result, Table};
@@ -129,6 +129,7 @@ impl Checker<'_> {
 
 async fn read_whole(table: &Table, entry: &ManifestEntry, file: &Location) -> Result<()> {
     check_count(file, "bytes", file.size().await?, entry.file.file_size)?;
+    load_file_index(table.environment(), file, &entry.file).await?;
     // Its values are opaque, so its size is all that there is to check.
     if file.name().ends_with(".blob") {
         return Ok(());

@@ -83,8 +83,15 @@ impl<'a, T: Serialize + DeserializeOwned> NamedFiles<'a, T> {
     /// Fails if the name is taken.
     pub async fn create(&self, name: &str, value: &T) -> Result<()> {
         let file = self.new_location(name)?;
-        if file.write_new(to_json(&file, value)?).await? {
-            return Ok(());
+        let json = to_json(&file, value)?;
+        if !file.exists().await? {
+            let created = file.write_new(json.clone()).await;
+            // A write may land and report a failure, or be repeated and find itself in the way.
+            let is_doubtful = !matches!(created, Ok(true)) && file.on_disk().is_none();
+            if is_doubtful && file.read_if_exists().await?.is_some_and(|it| it == json) || created?
+            {
+                return Ok(());
+            }
         }
         let error = MetadataError::NameTaken {
             table: self.table.name().clone(),

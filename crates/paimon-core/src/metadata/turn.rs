@@ -56,6 +56,13 @@ impl Turn {
         Some(turn)
     }
 
+    pub async fn during<T>(table: &Table, work: impl Future<Output = T>) -> T {
+        let _turn = Self::take(table).await;
+        let outcome = work.await;
+        Self::end(table).await;
+        outcome
+    }
+
     pub fn held(table: &Table) -> Option<Arc<Self>> {
         let turn = table.held_turn().lock().upgrade();
         turn.filter(|turn| turn.0.lock().is_some())

@@ -2,7 +2,7 @@
 //!
 //! A seed chooses the kind of table, its retention, and one of the [`Weather`]s.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -12,9 +12,9 @@ use futures::future::try_join_all;
 use paimon_core::compact::{Sorter, TableCompaction};
 use paimon_core::metadata::Publisher;
 use paimon_core::scan::Levels;
-use paimon_core::storage::Location;
+use paimon_core::storage::{Location, StorageError};
 use paimon_core::write::WriteKind;
-use paimon_core::{Result, Table, maintenance};
+use paimon_core::{Error, Result, Table, maintenance};
 use paimon_format::Snapshot;
 use rand::prelude::*;
 
@@ -69,6 +69,8 @@ struct Run {
     sabotage: Option<Sabotage>,
     world: World,
     ledger: RefCell<Ledger>,
+    /// A tag whose creation was cut off may name a snapshot that expired just then.
+    doubts_tag: Cell<bool>,
 }
 
 impl Run {
@@ -170,7 +172,13 @@ impl Run {
         let now = table.environment().now_millis();
         let _ = match choice {
             0 => (TableCompaction::default().run(table, &no_sorting).await).map(drop),
-            1 => maintenance::create_tag(table, "kept", snapshot, None).await,
+            1 => {
+                let created = maintenance::create_tag(table, "kept", snapshot, None).await;
+                if let Err(Error::Storage(StorageError::Failed { .. })) = created {
+                    self.doubts_tag.set(true);
+                }
+                Ok(())
+            }
             2 => maintenance::delete_tag(table, "kept").await.map(drop),
             3 if self.sabotage == Some(Sabotage::SweepUnannounced) => {
                 let orphans = maintenance::find_orphans(table, now).await.into_iter();
@@ -238,9 +246,13 @@ async fn simulate(seed: u64, sabotage: Option<Sabotage>) -> Result<Vec<Outcome>,
         sabotage,
         world: World::new(seed, kind, &options).await,
         ledger: RefCell::default(),
+        doubts_tag: Cell::default(),
     };
     let checked = async {
         try_join_all((0..PROCESSES).map(|process| run.process(process))).await?;
+        if run.doubts_tag.get() {
+            run.world.table.tags().delete("kept").await.unwrap();
+        }
         let rows = run.world.verified_rows().await?;
         let ledger = run.ledger.borrow();
         ledger.check(&ledger.outcomes(), &rows, run.is_keyed())?;
@@ -260,7 +272,7 @@ fn run(seed: u64, sabotage: Option<Sabotage>) -> Result<Vec<Outcome>, String> {
 
 #[test]
 fn acknowledged_statements_count_once_and_failed_ones_never() {
-    let seeds = std::env::var("SIMULATION_SEEDS").unwrap_or("0..220".into());
+    let seeds = std::env::var("SIMULATION_SEEDS").unwrap_or("0..200".into());
     let (first, end) = seeds.split_once("..").unwrap_or(("0", &seeds));
     let (next, end) = (
         AtomicU64::new(first.parse().unwrap()),

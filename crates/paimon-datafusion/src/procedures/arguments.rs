@@ -90,6 +90,17 @@ impl<'a> Call<'a> {
         self.get(name)?.ok_or_else(|| self.missing(name))
     }
 
+    /// A list, unless the text as it stands is an `existing` name, which may hold commas or spaces.
+    pub fn names(&self, name: &'static str, existing: &[String]) -> Result<Vec<String>> {
+        match existing
+            .iter()
+            .find(|it| self.text(name) == Some(it.as_str()))
+        {
+            Some(whole) => Ok(vec![whole.clone()]),
+            None => self.require(name),
+        }
+    }
+
     pub fn parse<'t, T>(
         &'t self,
         name: &'static str,

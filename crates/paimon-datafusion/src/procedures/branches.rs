@@ -23,8 +23,9 @@ pub(super) async fn rename_branch(call: &Call<'_>) -> Result<Outcome> {
 }
 
 pub(super) async fn delete_branch(call: &Call<'_>) -> Result<Outcome> {
-    let names: Vec<String> = call.require("branch")?;
-    maintenance::delete_branches(&call.table().await?, &names).await?;
+    let table = call.table().await?;
+    let names = call.names("branch", &table.branches().folder_names().await?)?;
+    maintenance::delete_branches(&table, &names).await?;
     call.success()
 }
 

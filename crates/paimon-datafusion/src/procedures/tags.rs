@@ -90,7 +90,8 @@ pub(super) async fn rename_tag(call: &Call<'_>) -> Result<Outcome> {
 
 pub(super) async fn delete_tag(call: &Call<'_>) -> Result<Outcome> {
     let table = call.table().await?;
-    for name in call.require::<Vec<String>>("tag")? {
+    let existing = table.tags().names().await?;
+    for name in call.names("tag", &existing)? {
         if !maintenance::delete_tag(&table, &name).await? {
             (call.cx).note(format!("`{}` has no tag `{name}` to delete", table.name()));
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 
-use futures::future::{poll_fn, try_join_all};
+use futures::future::{join_all, poll_fn, try_join_all};
 use libtest_mimic::Trial;
 use sql_tests::{Result, Sandbox, rows, trial};
 
@@ -35,6 +35,7 @@ pub fn trials() -> Vec<Trial> {
             "guarantees/replace",
             a_replaced_table_is_never_missing_or_mixed(),
         ),
+        trial("guarantees/branches", one_of_racing_branches_is_created()),
     ];
     outrun.into_iter().chain(others).collect()
 }
@@ -132,19 +133,39 @@ async fn a_cancelled_statement_is_whole_or_absent() -> Result {
 
 async fn a_reader_keeps_its_snapshot_or_fails() -> Result {
     let sandbox = Sandbox::empty()?;
-    let (reader, writer) = (sandbox.session().await?, sandbox.session().await?);
-    rows(&writer, "CREATE TABLE t AS SELECT 1 AS n").await?;
-    let query = reader
-        .sql("SELECT n FROM t UNION ALL SELECT n + 1 FROM t")
-        .await?;
-    rows(&writer, "INSERT OVERWRITE t VALUES (5), (6)").await?;
-    let batches = query.clone().collect().await?;
-    assert_eq!(batches.iter().map(|it| it.num_rows()).sum::<usize>(), 2);
+    let writer = sandbox.session().await?;
+    rows(
+        &writer,
+        "CREATE TABLE t AS SELECT * FROM (VALUES (1), (3)) AS s (n)",
+    )
+    .await?;
+    let sql = "SELECT n FROM t UNION ALL SELECT n + 1 FROM t";
+    let early = sandbox.session().await?.sql(sql).await?;
+    let late = sandbox.session().await?.sql(sql).await?;
+    rows(&writer, "INSERT OVERWRITE t VALUES (5), (6), (7)").await?;
+    let batches = early.collect().await?;
+    assert_eq!(batches.iter().map(|it| it.num_rows()).sum::<usize>(), 4);
 
     let expire = "CALL sys.expire_snapshots(`table` => 't', retain_max => 1, retain_min => 1)";
     rows(&writer, expire).await?;
-    let error = query.collect().await.err().ok_or("it read expired files")?;
+    let error = late.collect().await.err().ok_or("it read expired files")?;
     assert!(error.to_string().contains("may have expired"), "{error}");
+    Ok(())
+}
+
+async fn one_of_racing_branches_is_created() -> Result {
+    let sandbox = Sandbox::empty()?;
+    let session = sandbox.session().await?;
+    run_script(
+        &session,
+        "CREATE TABLE t AS SELECT 1 AS n; CALL sys.create_tag('t', 'v')",
+    )
+    .await?;
+    let create = "CALL sys.create_branch('t', 'b', 'v')";
+    let runs = Vec::from_iter((0..6).map(|_| session.execute(create)));
+    let created = join_all(runs).await.iter().flatten().count();
+    assert_eq!(created, 1);
+    assert_eq!(rows(&session, "SELECT * FROM `t$branch_b`").await?, [["1"]]);
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use sql_tests::{Result, Sandbox, rows, trial};
 
 use super::{files_in, run_script};
 
-const NAMES: [&str; 17] = [
+const NAMES: [&str; 18] = [
     "..",
     ".",
     "../kept",
@@ -21,6 +21,7 @@ const NAMES: [&str; 17] = [
     "a#1",
     "a?b=c*",
     " spaced ",
+    "a,b",
     ".hidden.tmp",
     "名字",
 ];
