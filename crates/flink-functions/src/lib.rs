@@ -30,7 +30,7 @@ mod types;
 
 pub use assignment::{assign, assignable};
 pub use cast::{cast, undeclared_elements};
-pub use functions::function_names;
+pub use functions::{function_names, is_aggregate};
 pub use planner::install;
 pub use syntax::{interval_millis, lower, yield_name};
 pub use types::{common_type, field_of_type};

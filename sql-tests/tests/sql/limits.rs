@@ -182,14 +182,12 @@ async fn refused(session: &Session, sql: &str, reason: &str) -> Result {
 }
 
 async fn beyond(session: Session) -> Result {
-    let sum = format!(
-        "SELECT {} AS n FROM previous",
-        list(400, " + ", |_| "n".into())
-    );
+    let terms = list(2_000, " OR ", |_| "n IS NULL".into());
+    let filter = format!("SELECT n FROM previous WHERE {terms}");
     let doubling = "TABLE previous UNION ALL TABLE previous";
     let tables = list(501, ", ", |i| format!("t t{i}"));
     for (sql, reason) in [
-        (chained(70, &sum), "on top of one another"),
+        (chained(13, &filter), "on top of one another"),
         (chained(40, doubling), "spelled out"),
         (
             nested(17, "SELECT (", "TABLE t", ")"),

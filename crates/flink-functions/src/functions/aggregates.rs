@@ -219,6 +219,11 @@ fn hash_of(values: &ArrayRef) -> Option<Box<dyn Fn(usize) -> u32 + '_>> {
     if let Some(values) = values.as_primitive_opt::<Int64Type>() {
         return Some(Box::new(move |index| hash::of_long(values.value(index))));
     }
+    if let Some(values) = values.as_string_opt::<i32>() {
+        return Some(Box::new(move |index| {
+            hash::of_string_data(values.value(index))
+        }));
+    }
     let values = values.as_string_view_opt()?;
     Some(Box::new(move |index| {
         hash::of_string_data(values.value(index))

@@ -65,7 +65,8 @@ pub(crate) fn operator(op: &BinaryOperator) -> Option<&'static Function> {
     BY_NAME.get(op.to_string().to_lowercase().as_str()).copied()
 }
 
-pub(crate) fn is_aggregate(name: &str) -> bool {
+/// Whether the name, in lower case, is that of one of Flink's aggregates that are planned here.
+pub fn is_aggregate(name: &str) -> bool {
     let mut aggregates = aggregates::FUNCTIONS.iter();
     aggregates.any(|function| function.0 == name)
 }

@@ -166,7 +166,9 @@ fn with_full_queries(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
 fn starts_bare_value(tokens: &[TokenWithSpan]) -> bool {
     let token = |index: usize| tokens.get(index).map_or(&Token::EOF, |it| &it.token);
     match (token(0), token(1)) {
-        (Token::Number(..) | Token::SingleQuotedString(_), _) => true,
+        (Token::Number(..) | Token::SingleQuotedString(_) | Token::UnicodeStringLiteral(_), _) => {
+            true
+        }
         (Token::Minus, Token::Number(..)) => true,
         // A column may be called `values`, so most words after it start no value.
         (word, Token::LParen) => is_any(word, &["CAST", "TRY_CAST"]),

@@ -62,7 +62,14 @@ pub(crate) async fn show(cx: &Context, statement: Show) -> Result<RecordBatch> {
             let named = catalogs.named(&name).await?;
             let facts = [
                 ("name", name),
-                ("type", "paimon".into()),
+                (
+                    "type",
+                    named
+                        .options()
+                        .get("type")
+                        .map_or("paimon", String::as_str)
+                        .into(),
+                ),
                 ("comment", named.comment.clone().unwrap_or_default()),
             ];
             info(facts, extended.then(|| named.options()))

@@ -20,7 +20,7 @@ use crate::session::Context;
 pub(super) async fn catalog(cx: &Context, name: &str) -> Result<String> {
     let named = cx.catalogs().named(name).await?;
     let mut options = named.options().clone();
-    options.set("type", "paimon");
+    options.entry("type".into()).or_insert("paimon".into());
     Ok(lines([
         Some(format!("CREATE CATALOG {}", quote_identifier(name))),
         comment(&named.comment),

@@ -9,13 +9,14 @@ use std::sync::Arc;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, Result, ScalarValue, TableReference};
 use datafusion::functions::core::expr_fn::coalesce;
+use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::{conjunction, split_conjunction};
 use datafusion::logical_expr::{
     Aggregate, BinaryExpr, Distinct, Expr, LogicalPlan, LogicalPlanBuilder, Operator, Subquery, lit,
 };
 use itertools::Itertools;
 
-use super::columns::{all_columns, column, project, qualified};
+use super::columns::{all_columns, append, column, project, qualified};
 use super::dependent::Dependent;
 use super::depth;
 use super::outer_columns::{free_columns, is_lateral, subquery_of};
@@ -51,6 +52,9 @@ fn simplify_node(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     if !has_correlated_subquery(&node)? {
         return Ok(Transformed::no(node));
     }
+    if let Some(aggregate) = with_subqueries_below(&node)? {
+        return Ok(Transformed::yes(aggregate));
+    }
     let outer = rows_reaching_subqueries(&node)?;
     node.map_expressions(|expr| {
         expr.transform_down(|mut part| {
@@ -73,6 +77,30 @@ fn has_correlated_subquery(node: &LogicalPlan) -> Result<bool> {
         false => Ok(TreeNodeRecursion::Stop),
     })?;
     Ok(search == TreeNodeRecursion::Stop)
+}
+
+/// An aggregate whose subqueries are columns of its input, where DataFusion can make joins of them.
+fn with_subqueries_below(node: &LogicalPlan) -> Result<Option<LogicalPlan>> {
+    let LogicalPlan::Aggregate(aggregate) = node else {
+        return Ok(None);
+    };
+    let (names, mut moved) = (NamePreserver::new(node), Vec::new());
+    let rest = node.clone().map_expressions(|expr| {
+        let name = names.save(&expr);
+        let rest = expr.transform_down(|part| {
+            if subquery_of(&part).is_none() {
+                return Ok(Transformed::no(part));
+            }
+            let name = format!("#subquery{}", moved.len());
+            moved.push(part.alias(&name));
+            Ok(Transformed::yes(column(&name)))
+        });
+        Ok(rest?.update_data(|expr| name.restore(expr)))
+    });
+    let rest = rest?.data;
+    let input = append(LogicalPlan::clone(&aggregate.input), moved)?;
+    let placed = rest.map_children(|_| Ok(Transformed::yes(input.clone())));
+    Ok(Some(placed?.data))
 }
 
 /// A filter's other terms are applied first, since its input may be the product of large tables.

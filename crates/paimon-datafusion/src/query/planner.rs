@@ -102,6 +102,14 @@ impl<'a> Planner<'a> {
         expr.map_err(|error| located(error, &names))
     }
 
+    pub(super) fn is_aggregate(&self, expr: &ast::Expr) -> bool {
+        let functions = self.cx.state().aggregate_functions();
+        build::as_call(expr).is_some_and(|(name, _)| {
+            let name = name.to_lowercase();
+            flink_functions::is_aggregate(&name) || find(functions, &name).is_some()
+        })
+    }
+
     /// For the names in an expression on rows of `schema`.
     pub(super) fn speller<'s>(&'s self, schema: &'s DFSchema) -> Speller<'s> {
         Speller {

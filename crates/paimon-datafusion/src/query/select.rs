@@ -121,7 +121,8 @@ fn finish(mut query: Box<Query>, from: Relation, mut planner: Planner) -> Result
     if let Some(OrderByKind::Expressions(keys)) = query.order_by.as_mut().map(|by| &mut by.kind) {
         for key in keys.iter_mut() {
             // In `SELECT -n AS n … ORDER BY -n`, the key's `n` is the output.
-            if (is_distinct || is_grouped || !names_any(&key.expr, &names))
+            let aggregates = is_grouped || has_part(&key.expr, |part| planner.is_aggregate(part));
+            if (is_distinct || aggregates || !names_any(&key.expr, &names))
                 && let Some(alias) = alias_of(&key.expr, &items)
             {
                 key.expr = Expr::Identifier(alias.clone());

@@ -4,8 +4,8 @@
 //! an ARRAY or a MAP is reached with or without the step `element` or `value`.
 
 use itertools::Itertools;
-use paimon_format::options::{ADD_COLUMN_BEFORE_PARTITION, BUCKET_KEY};
-use paimon_format::{DataType, Field, TableSchema, TypeKind};
+use paimon_format::options::{ADD_COLUMN_BEFORE_PARTITION, BUCKET_KEY, PRIMARY_KEY};
+use paimon_format::{DataType, Field, Options, TableSchema, TypeKind};
 
 use super::retype::Retyping;
 use super::{SchemaError, column_options, validation};
@@ -118,6 +118,12 @@ impl Editor {
     }
 
     fn set_option(&mut self, key: &str, value: Option<&str>) -> Result<()> {
+        if let Some(names) = value.filter(|_| key == PRIMARY_KEY.key())
+            && !self.has_snapshots
+            && !self.schema.has_primary_key()
+        {
+            return self.add_primary_key(names);
+        }
         let mut options = self.schema.options.clone();
         match value {
             Some(value) => options.set(key, value),
@@ -126,6 +132,18 @@ impl Editor {
         validation::check_supported(&value.map(|value| (key, value)).into_iter().collect())?;
         check_option_change(key, &self.schema.options, &options, self.has_snapshots)?;
         self.schema.options = options;
+        Ok(())
+    }
+
+    /// This is how an empty branch of an append table gets a key.
+    fn add_primary_key(&mut self, names: &str) -> Result<()> {
+        let schema = &mut self.schema;
+        schema.primary_keys =
+            Options::from_iter([(PRIMARY_KEY.key(), names)]).read(&PRIMARY_KEY)?;
+        for name in &schema.primary_keys {
+            let index = index_of(&schema.fields, name)?;
+            schema.fields[index].data_type.nullable = false;
+        }
         Ok(())
     }
 
