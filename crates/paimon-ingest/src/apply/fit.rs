@@ -118,7 +118,7 @@ impl Fitter {
         })
     }
 
-    fn is_debezium(self) -> bool {
+    pub fn is_debezium(self) -> bool {
         matches!(self.encoding, Encoding::Debezium { .. })
     }
 

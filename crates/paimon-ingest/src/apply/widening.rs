@@ -63,7 +63,7 @@ pub fn needs<'a>(
             None if old == Some(&kind) => continue,
             None => vec![kind],
             Some(_) => {
-                let wider = values.iter().flat_map(|value| wider(&kind, value));
+                let wider = values.iter().flat_map(|value| wider(&kind, value, fitter));
                 // Where the source declares a type, values may stretch it but not overrule it.
                 let is_allowed =
                     |wider: &TypeKind| declared.is_none() || keeps_values(&kind, wider);
@@ -155,13 +155,13 @@ fn inferred(value: &Value<'_>, fitter: Fitter) -> TypeKind {
         Value::Integer(_) => vec![BigInt],
         Value::Float(_) => vec![Double],
         Value::Number(text) if !text.contains(['.', 'e', 'E']) => Vec::from_iter(widest_decimal(0)),
-        Value::Number(_) => wider(&Float, value),
+        Value::Number(_) => wider(&Float, value, fitter),
         Value::Decimal(_, scale) => Vec::from_iter(widest_decimal(*scale)),
         Value::Bytes(_) => vec![TypeKind::BYTES],
         Value::Date(_) => vec![Date],
         Value::Time(_) => vec![Time(3)],
-        Value::Timestamp(_) => wider(&Timestamp(0), value),
-        Value::Instant(_) => wider(&TimestampLtz(0), value),
+        Value::Timestamp(_) => wider(&Timestamp(0), value, fitter),
+        Value::Instant(_) => wider(&TimestampLtz(0), value, fitter),
         Value::Null | Value::Text(_) | Value::Array(_) | Value::Json(_) => Vec::new(),
     };
     let mut fitting = kinds
@@ -171,7 +171,7 @@ fn inferred(value: &Value<'_>, fitter: Fitter) -> TypeKind {
 }
 
 /// The types to try for a value that `kind` can't hold.
-fn wider(kind: &TypeKind, value: &Value<'_>) -> Vec<TypeKind> {
+fn wider(kind: &TypeKind, value: &Value<'_>, fitter: Fitter) -> Vec<TypeKind> {
     let finer = |old: u8| [3, 6, 9].into_iter().filter(move |new| *new > old);
     let numeral = spelling::text(value).unwrap_or_default();
     let needed = spelling::scale_of(&numeral).unwrap_or(0);
@@ -187,6 +187,8 @@ fn wider(kind: &TypeKind, value: &Value<'_>) -> Vec<TypeKind> {
         Timestamp(_) | TimestampLtz(_) if matches!(value, Value::Integer(_)) => Vec::new(),
         Timestamp(old) => finer(*old).map(Timestamp).collect(),
         TimestampLtz(old) => finer(*old).map(TimestampLtz).collect(),
+        // Any Base64 would pass for a decimal, at whatever scale was tried.
+        _ if fitter.is_debezium() && matches!(value, Value::Text(_)) => Vec::new(),
         Decimal { precision, scale } => {
             let scale_now = needed.max(*scale);
             let kept = decimal(precision.saturating_sub(*scale), scale_now);
