@@ -19,7 +19,7 @@ use itertools::Itertools;
 use super::columns::{all_columns, append, column, project, qualified};
 use super::dependent::Dependent;
 use super::depth;
-use super::outer_columns::{free_columns, is_lateral, subquery_of};
+use super::outer_columns::{free_columns, has_subquery, is_lateral, subquery_of};
 use super::single_value::single_value;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -109,10 +109,7 @@ fn rows_reaching_subqueries(node: &LogicalPlan) -> Result<LogicalPlan> {
     let LogicalPlan::Filter(filter) = node else {
         return Ok(input);
     };
-    let is_plain = |term: &&Expr| {
-        let nested = term.exists(|part| Ok(subquery_of(part).is_some()));
-        matches!(nested, Ok(false)) && !term.is_volatile()
-    };
+    let is_plain = |term: &&Expr| !has_subquery(term) && !term.is_volatile();
     let terms = split_conjunction(&filter.predicate).into_iter();
     match conjunction(terms.filter(is_plain).cloned()) {
         Some(plain) => LogicalPlanBuilder::from(input).filter(plain)?.build(),
@@ -194,7 +191,9 @@ fn can_be_lifted(plan: &LogicalPlan, above: Above) -> Result<bool> {
     match plan {
         LogicalPlan::Filter(filter) => {
             let mut terms = split_conjunction(&filter.predicate).into_iter();
-            let rise = above < Above::Aggregate || terms.all(|t| !t.contains_outer() || is_key(t));
+            let rises =
+                |term: &Expr| !has_subquery(term) && (above < Above::Aggregate || is_key(term));
+            let rise = terms.all(|term| !term.contains_outer() || rises(term));
             // It would take an outer column for an inner one of the same name.
             let inner = filter.input.schema();
             let is_hidden = free_columns(plan)?.iter().any(|c| inner.has_column(c));

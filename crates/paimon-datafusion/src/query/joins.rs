@@ -13,7 +13,7 @@ use itertools::Itertools;
 
 use super::binder::{Binder, Scope};
 use super::columns::{all_columns, append, column, project, qualified};
-use super::outer_columns::{free_columns, subquery_of};
+use super::outer_columns::{free_columns, has_subquery, subquery_of};
 
 use super::error::{QueryError, unsupported};
 use super::from::{Relation, Visible, is_lateral, name_of};
@@ -143,15 +143,14 @@ fn kind_of(operator: JoinOperator) -> Result<(JoinType, JoinConstraint)> {
 
 /// DataFusion turns no subquery of a join's condition into a join.
 fn joined(sides: [LogicalPlan; 2], kind: JoinType, condition: Option<Expr>) -> Result<LogicalPlan> {
-    let has_subquery = |condition: &Expr| condition.exists(|part| Ok(subquery_of(part).is_some()));
     let [left, right] = sides;
     let builder = LogicalPlanBuilder::from(left);
     let joined = match (kind, condition) {
         (JoinType::Inner, None) => builder.cross_join(right)?,
-        (JoinType::Inner, Some(on)) if has_subquery(&on)? => {
+        (JoinType::Inner, Some(on)) if has_subquery(&on) => {
             builder.cross_join(right)?.filter(on)?
         }
-        (_, Some(on)) if has_subquery(&on)? => {
+        (_, Some(on)) if has_subquery(&on) => {
             return joined_on_subqueries([builder.build()?, right], kind, on);
         }
         (_, on) => builder.join_on(right, kind, [on.unwrap_or(lit(true))])?,

@@ -4,14 +4,14 @@
 //! time or worse. So most terms of a long filter are packed into one that it does not take apart.
 
 use datafusion::common::Result;
-use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::tree_node::Transformed;
 use datafusion::logical_expr::utils::{split_conjunction, split_conjunction_owned};
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::outer_columns::subquery_of;
+use super::outer_columns::has_subquery;
 
 /// So many terms on each table stay apart, for the scan to prune by.
 const TERMS_APART: usize = 64;
@@ -37,7 +37,7 @@ impl OptimizerRule for PackLongConditions {
             LogicalPlan::Filter(filter)
                 if split_conjunction(&filter.predicate).len() > 2 * TERMS_APART =>
             {
-                plan.map_expressions(|condition| packed(condition).map(Transformed::yes))
+                plan.map_expressions(|condition| Ok(Transformed::yes(packed(condition))))
             }
             _ => Ok(Transformed::no(plan)),
         }
@@ -45,7 +45,7 @@ impl OptimizerRule for PackLongConditions {
 }
 
 /// Terms on several tables, or with subqueries, stay apart to become joins.
-fn packed(condition: Expr) -> Result<Expr> {
+fn packed(condition: Expr) -> Expr {
     let (mut apart, mut by_table) = (Vec::new(), IndexMap::<_, Vec<Expr>>::new());
     for term in split_conjunction_owned(condition) {
         let columns = Vec::from_iter(term.column_refs().into_iter().cloned());
@@ -54,7 +54,7 @@ fn packed(condition: Expr) -> Result<Expr> {
             .map(|c| c.relation)
             .all_equal_value()
             .ok();
-        let joins = term.contains_outer() || term.exists(|part| Ok(subquery_of(part).is_some()))?;
+        let joins = term.contains_outer() || has_subquery(&term);
         match table.filter(|_| !joins) {
             Some(table) => by_table.entry(table).or_default().push(term),
             None => apart.push(term),
@@ -65,5 +65,5 @@ fn packed(condition: Expr) -> Result<Expr> {
         apart.extend(terms);
         apart.extend(rest.into_iter().tree_reduce(Expr::and).map(Expr::is_true));
     }
-    Ok(apart.into_iter().tree_reduce(Expr::and).unwrap_or_default())
+    apart.into_iter().tree_reduce(Expr::and).unwrap_or_default()
 }

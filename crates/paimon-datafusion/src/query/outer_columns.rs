@@ -23,6 +23,13 @@ pub(super) fn subquery_of(expr: &Expr) -> Option<&Subquery> {
     }
 }
 
+pub(super) fn has_subquery(expr: &Expr) -> bool {
+    matches!(
+        expr.exists(|part| Ok(subquery_of(part).is_some())),
+        Ok(true)
+    )
+}
+
 /// Whether the right side of a join is marked as naming outer columns.
 pub(super) fn is_lateral(right: &LogicalPlan) -> bool {
     matches!(right, LogicalPlan::SubqueryAlias(named) if matches!(*named.input, LogicalPlan::Subquery(_)))

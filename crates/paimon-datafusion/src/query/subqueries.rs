@@ -24,6 +24,7 @@ use super::binder::{Binder, Scope};
 use super::columns::{column, project, qualified, renamed};
 
 use super::error::QueryError;
+use super::outer_columns::free_columns;
 use super::planner::{Planner, input_name, input_named};
 use super::single_value::single_value;
 use crate::{Error, Result};
@@ -118,7 +119,7 @@ fn hides_null(plan: &LogicalPlan) -> bool {
 }
 
 fn is_correlated(plan: &LogicalPlan) -> bool {
-    !plan.all_out_ref_exprs().is_empty()
+    !free_columns(plan).is_ok_and(|named| named.is_empty())
 }
 
 struct Taker<'p, 'a> {
