@@ -159,7 +159,23 @@ def test_a_rename_that_is_cut_short_leaves_a_whole_table(watched, gateway, cut):
     assert watched.run("SELECT * FROM u") == [["1"]]
 
 
-def test_statements_make_few_requests(watched, gateway):
+def test_a_rename_that_another_overtakes_destroys_nothing(s3, watched, gateway):
+    def overtaking(request, forward):
+        answer = forward(request)
+        if request.method == "PUT" and request.target.endswith("/u/snapshot/snapshot-1"):
+            gateway.rules = rules.s3
+            errors.append(s3.error("ALTER TABLE other RENAME TO u"))
+            s3.run("ALTER TABLE t RENAME TO u")
+        return answer
+
+    s3.run("CREATE TABLE t AS SELECT 1 AS k; CREATE TABLE other AS SELECT 2 AS k")
+    gateway.rules, errors = overtaking, []
+    assert "renamed meanwhile" in watched.error("ALTER TABLE t RENAME TO u")
+    assert "another table's move" in errors[0]
+    assert s3.run("SELECT * FROM u UNION ALL SELECT * FROM other ORDER BY k") == [["1"], ["2"]]
+
+
+def test_statements_make_few_requests(s3, watched, gateway):
     """`-s` prints the figures of docs/performance.md."""
 
     def requests(script):
@@ -167,21 +183,21 @@ def test_statements_make_few_requests(watched, gateway):
         watched.run(script)
         return Counter("LIST" if "list-type" in it.target else it.method for it in gateway.log)
 
-    watched.run(f"CREATE TABLE log (k INT, v INT); CREATE TABLE keyed {stores.KEYED}")
-    for table in "log", "keyed":
-        watched.run(f"INSERT INTO {table} VALUES (1, 1); INSERT INTO {table} VALUES (2, 2)")
-    for statement, most in [
-        ("SELECT * FROM log;", 99),
-        ("SELECT * FROM keyed WHERE k = 1;", 99),
-        ("INSERT INTO log VALUES (3, 3);", 99),
-        ("INSERT INTO keyed VALUES (3, 3);", 99),
+    def cost(definition, script):
+        table = f"t{next(numbers)}"
+        inserts = f"INSERT INTO {table} VALUES (1, 1); INSERT INTO {table} VALUES (2, 2)"
+        s3.run(f"CREATE TABLE {table} {definition}; {inserts}")
+        return requests(script.format(table))
+
+    numbers = count()
+    for definition, statement, most_at_first, most_later in [
+        ("(k INT, v INT)", "SELECT * FROM {0};", 11, 5),
+        (stores.KEYED, "SELECT * FROM {0} WHERE k = 1;", 11, 5),
+        ("(k INT, v INT)", "INSERT INTO {0} VALUES (3, 3);", 25, 19),
+        (stores.KEYED, "INSERT INTO {0} VALUES (3, 3);", 29, 20),
     ]:
-        first = requests(statement)
-        second = requests(statement * 2)
-        print(
-            statement,
-            first,
-            second,
-            *(f"\n  {it.method} {it.target} {it.headers.get('range', '')}" for it in gateway.log),
-        )
-        assert first.total() <= most
+        first = cost(definition, statement)
+        later = cost(definition, statement * 2) - first
+        print(definition, statement, first, later)
+        assert first.total() <= most_at_first
+        assert later.total() <= most_later

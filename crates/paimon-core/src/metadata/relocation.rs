@@ -15,6 +15,19 @@ use crate::storage::{FileInfo, Location};
 
 /// How often to start over because files were deleted while they were being copied.
 const PASSES: usize = 10;
+/// Holds the source's URI during a move, so that no other table is moved to the same name.
+const CLAIM: &str = ".moving.tmp";
+/// Stands for the size and time of a file whose copy may be missing or out of date.
+const UNSURE: (u64, i64) = (u64::MAX, 0);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Hidden,
+    Shown,
+    /// The source has no schemas any more. A file that it lacks may be one that another move of
+    /// it has deleted, so nothing goes from the target.
+    Last,
+}
 
 impl Location {
     /// Moves a table's or a branch's folder within its store.
@@ -27,9 +40,9 @@ impl Location {
             target,
             files: BTreeMap::new(),
         };
-        copy.check_target().await?;
-        copy.catch_up(false).await?;
-        copy.catch_up(true).await?;
+        let claim = copy.claim_target().await?;
+        copy.catch_up(Phase::Hidden).await?;
+        copy.catch_up(Phase::Shown).await?;
 
         let schemas = copy.files.keys().filter(|path| is_in("schema", path));
         let schemas = Vec::from_iter(schemas.map(|path| self.child(path)));
@@ -41,7 +54,8 @@ impl Location {
         for branch in branches {
             fences.push(take_next_id(&branch.child("snapshot")).await?);
         }
-        copy.catch_up(true).await?;
+        copy.catch_up(Phase::Last).await?;
+        claim.delete().await?;
 
         // While a fence stands, its parent must go, or a late commit would think itself at home.
         let snapshots = copy.files.keys().filter(|path| is_in("snapshot", path));
@@ -60,25 +74,31 @@ struct Replica<'a> {
 }
 
 impl Replica<'_> {
-    /// It may hold only what an earlier attempt at this move has left.
-    async fn check_target(&self) -> Result<()> {
-        Schemas::new(self.target)
-            .location(0)
-            .check_can_create()
-            .await?;
-        let (ours, found) = (listed(self.source).await?, listed(self.target).await?);
-        if let Some(path) = found.keys().find(|path| !ours.contains_key(*path)) {
-            let reason = format!("{path} is in the way; delete it, or choose another name");
-            return Err(self.target.failed("move a table to", reason));
+    /// It may hold only what another attempt at this move has put there.
+    async fn claim_target(&mut self) -> Result<Location> {
+        let (claim, source) = (self.target.child(CLAIM), self.source.to_string());
+        let target = self.target;
+        let refused = |reason: String| -> Result<Location> {
+            let reason = format!("{reason}; delete the folder, or choose another name");
+            Err(target.failed("move a table to", reason))
+        };
+        let found = listed(self.target).await?;
+        if let Some(path) = found.keys().next()
+            && !claim.exists().await?
+        {
+            return refused(format!("{path} is in the way"));
         }
-        let stale = Vec::from_iter(found.keys().map(|path| self.target.child(path)));
-        Location::delete_all(stale).await
+        if !claim.write_new(source.clone()).await? && claim.read().await? != source {
+            return refused("another table's move there has begun".into());
+        }
+        self.files = found.into_keys().map(|path| (path, UNSURE)).collect();
+        Ok(claim)
     }
 
     /// Makes the target hold what the source holds now.
-    async fn catch_up(&mut self, with_schemas: bool) -> Result<()> {
+    async fn catch_up(&mut self, phase: Phase) -> Result<()> {
         for _ in 0..PASSES {
-            match self.pass(with_schemas).await {
+            match self.pass(phase).await {
                 Err(error) if error.is_not_found() => {}
                 other => return other,
             }
@@ -88,10 +108,15 @@ impl Replica<'_> {
             .failed("move", "its files keep vanishing; stop its writers"))
     }
 
-    async fn pass(&mut self, with_schemas: bool) -> Result<()> {
+    async fn pass(&mut self, phase: Phase) -> Result<()> {
         let mut now = listed(self.source).await?;
+        // Asked afterwards, since a listing is no snapshot of one moment.
+        if phase != Phase::Last && Schemas::new(self.source).ids().await?.is_empty() {
+            let reason = "it was dropped or renamed meanwhile";
+            return Err(self.source.failed("move", reason));
+        }
         now.retain(|path, (size, _)| match *size {
-            _ if is_in("schema", path) => with_schemas,
+            _ if is_in("schema", path) => phase != Phase::Hidden,
             0 => !is_in("snapshot", path),
             _ => true,
         });
@@ -110,12 +135,13 @@ impl Replica<'_> {
             if copied.is_err() {
                 // Some of them are there, and must go again if their originals do.
                 self.files
-                    .extend(new.into_iter().map(|(path, _)| (path, (u64::MAX, 0))));
+                    .extend(new.into_iter().map(|(path, _)| (path, UNSURE)));
                 return copied.map(drop);
             }
             self.files.extend(new);
         }
-        for current in [1, 0] {
+        let shrinking: &[u8] = if phase == Phase::Last { &[] } else { &[1, 0] };
+        for &current in shrinking {
             let is_gone = |path: &&String| stage(path) == current && !now.contains_key(*path);
             let gone = self.files.keys().filter(is_gone);
             let gone = Vec::from_iter(gone.map(|path| self.target.child(path)));
@@ -154,7 +180,8 @@ async fn listed(folder: &Location) -> Result<BTreeMap<String, (u64, i64)>> {
     let start = folder.to_string().len() + 1;
     let describe = |file: FileInfo| {
         let path = file.location.to_string().get(start..)?.to_owned();
-        Some((path, (file.size, file.modified_millis)))
+        let is_temporary = file.location.name().starts_with('.') && path.ends_with(".tmp");
+        (!is_temporary).then_some((path, (file.size, file.modified_millis)))
     };
     Ok(folder
         .list_all()
