@@ -6,7 +6,7 @@ import pytest
 from pypaimon import CatalogFactory, PaimonVirtualFileSystem, Schema
 from pypaimon.catalog.catalog_exception import TableAlreadyExistException, TableNotExistException
 from pypaimon.schema.data_types import AtomicType
-from pypaimon.schema.schema_change import Move, SchemaChange
+from pypaimon.schema.schema_change import SchemaChange
 from pypaimon_rust.datafusion import SQLContext
 
 from engines.rows import from_arrow, spelled
@@ -67,9 +67,9 @@ def test_pypaimon_and_we_take_turns(python, ours):
 
     python.create_tag("py.t", "first", 1)
     assert len(ours.sql("SELECT * FROM py.t VERSION AS OF 'first'")) == 2
-    added = SchemaChange.add_column("n", AtomicType("INT"), "new", Move.before("n", "name"))
+    added = SchemaChange.add_column("n", AtomicType("INT"), "new")
     python.alter_table("py.t", [added, SchemaChange.rename_column("name", "label")])
-    assert [row[0] for row in ours.sql("DESCRIBE py.t")] == ["id", "day", "n", "label"]
+    assert [row[0] for row in ours.sql("DESCRIBE py.t")] == ["id", "day", "label", "n"]
 
     python.rename_table("py.t", "py.with space+plus")
     assert python.list_tables("py") == ["with space+plus"]
@@ -125,10 +125,11 @@ def test_pypaimons_pvfs_and_ours_see_the_same_files(options, ours):
 @pytest.mark.parametrize("file_format", ["parquet", "orc", "json", "csv"])
 def test_pypaimon_and_we_share_a_format_table(python, ours, file_format):
     name = f"default.files_{file_format}"
-    kind = {"type": "format-table", "file.format": file_format}
-    python.create_table(name, Schema.from_pyarrow_schema(COLUMNS, ["day"], options=kind), False)
-    write(python, name, [(1, "a", "x, y"), (2, "b", "z")])
-    ours.write(name, [(3, "a", "ours")])
-    rows = spelled([(1, "a", "x, y"), (2, "b", "z"), (3, "a", "ours")])
-    assert ours.read(name) == rows
-    assert [sorted(row) for row in read(python, name)] == [sorted(row) for row in rows]
+    kind = {"type": "format-table", "file.format": file_format, "csv.include-header": "true"}
+    # Unlike Java, pypaimon always writes a header, and puts partition columns into the files.
+    partition = [] if file_format == "csv" else ["name"]
+    python.create_table(name, Schema.from_pyarrow_schema(COLUMNS, partition, options=kind), False)
+    write(python, name, [(1, "x, y", "a"), (2, "z", "b")])
+    ours.write(name, [(3, "ours", "a")])
+    rows = spelled([(1, "x, y", "a"), (2, "z", "b"), (3, "ours", "a")])
+    assert ours.read(name) == read(python, name) == rows

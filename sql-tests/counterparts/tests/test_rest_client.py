@@ -32,12 +32,12 @@ def in_pages_of_one(call):
     return call.forward()
 
 
-def use_odd_names(ours, database):
+def use_odd_names(ours, database, odd=ODD_NAME):
     ours.sql(f"CREATE DATABASE `{database}`")
-    for name in (ODD_NAME, "z"):
+    for name in (odd, "z"):
         ours.sql(f"CREATE TABLE `{database}`.`{name}` AS SELECT 1 AS n")
-    assert ours.sql(f"SHOW TABLES FROM `{database}`") == [(ODD_NAME,), ("z",)]
-    assert ours.sql(f"SELECT * FROM `{database}`.`{ODD_NAME}`") == [("1",)]
+    assert ours.sql(f"SHOW TABLES FROM `{database}`") == [(odd,), ("z",)]
+    assert ours.sql(f"SELECT * FROM `{database}`.`{odd}`") == [("1",)]
     ours.sql(f"DROP DATABASE `{database}` CASCADE")
 
 
@@ -83,7 +83,8 @@ def test_dlf_signatures_are_pypaimons(server, algorithm, signer):
     keys = {"signing_algorithm": algorithm, "access_key_id": "id", "security_token": "sts"}
     with proxy.start(server, judge) as url:
         with rest.session(dlf(url, access_key_secret="secret", **keys)) as ours:
-            use_odd_names(ours, f"signed by {algorithm}")
+            # In a query, pypaimon escapes a space, `*` and `~` otherwise than Java and we do.
+            use_odd_names(ours, f"{algorithm} {ODD_NAME}", "a+b%2F&c=é?#")
         with (
             pytest.raises(EngineError, match="wrong signature"),
             rest.session(dlf(url, access_key_secret="other", **keys)),

@@ -158,6 +158,26 @@ def test_tags_branches_consumers_and_views(ours, ask, served):
     assert get(f"tables/id/{ask('GET', 'tables/kept')['id']}")[1]["name"] == "kept"
 
 
+def test_changes_that_only_other_engines_send(ours, ask):
+    ours.sql("CREATE TABLE changed (a INT NOT NULL, b ARRAY<ROW<c INT>>, d INT NOT NULL)")
+    before_b = {"fieldName": "e", "referenceFieldName": "b", "type": "BEFORE"}
+    wider = {"action": "updateColumnType", "newDataType": "BIGINT", "keepNullability": True}
+    changes = [
+        {"action": "addColumn", "fieldNames": ["e"], "dataType": "INT", "move": before_b},
+        {"action": "updateColumnPosition", "move": {"fieldName": "a", "type": "LAST"}},
+        wider | {"fieldNames": ["a"]},
+        wider | {"fieldNames": ["b", "element", "c"]},
+        {"action": "updateColumnNullability", "fieldNames": ["d"], "newNullability": True},
+    ]
+    ask("POST", "tables/changed", {"changes": changes})
+    assert [row[:3] for row in ours.sql("DESCRIBE changed")] == [
+        ("e", "INT", "TRUE"),
+        ("b", "ARRAY<ROW<`c` BIGINT>>", "TRUE"),
+        ("d", "INT", "TRUE"),
+        ("a", "BIGINT", "FALSE"),
+    ]
+
+
 def test_a_renamed_table_keeps_its_folder_and_a_damaged_one_can_go(ours, served):
     ours.sql("CREATE TABLE moved AS SELECT 1 AS n")
     ours.sql("ALTER TABLE moved RENAME TO there")

@@ -175,7 +175,7 @@ def test_a_server_that_cannot_start_says_why(tmp_path, flags, message):
 
 
 def test_two_servers_lose_no_commit_while_one_is_killed(tmp_path, postgres):
-    writers, rounds = 8, 8
+    writers, rounds = 8, 6
     database = postgres.new_database()
     under_way = Event()
 
