@@ -192,6 +192,27 @@ def test_a_commit_that_fails_on_the_way_lands_once(server, fault):
     assert [(it["spec"], it["recordCount"]) for it in commits[0]["statistics"]] == [({"p": "a"}, 2)]
 
 
+@pytest.mark.parametrize("successor", ["(n INT)", "AS SELECT 2 AS n"])
+def test_a_table_that_is_replaced_in_a_statement_is_not_mistaken(server, successor):
+    pending = ["ALTER TABLE swapped RENAME TO former", f"CREATE TABLE swapped {successor}"]
+
+    def swap(call):
+        while pending and call.path.endswith("/swapped/snapshot"):
+            other.sql(pending.pop(0))
+        return call.forward()
+
+    with (
+        proxy.start(server, swap) as url,
+        rest.session(rest.options(url)) as ours,
+        rest.session(rest.options(server)) as other,
+    ):
+        other.sql("CREATE TABLE swapped AS SELECT 1 AS n")
+        with pytest.raises(EngineError, match="dropped or replaced"):
+            ours.read("default.swapped")
+        other.sql("DROP TABLE swapped")
+        other.sql("DROP TABLE former")
+
+
 def test_history_is_changed_by_the_server(server):
     changes = []
 

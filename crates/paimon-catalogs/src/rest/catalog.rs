@@ -10,8 +10,8 @@ use http::StatusCode;
 use itertools::Itertools;
 use paimon_core::catalog::{
     Catalog, CatalogError, DEFAULT_DATABASE, Entry, EntryKind, ExternalTable, FilesKind,
-    SYSTEM_DATABASE, SchemaChange, TableFolder, View, changed_schema, check_new_name, first_schema,
-    with_table_defaults,
+    SYSTEM_DATABASE, SchemaChange, TableFolder, View, alter_in_folder, changed_schema,
+    check_new_name, first_schema, with_table_defaults,
 };
 use paimon_core::{Environment, Result, Table, TableName};
 use paimon_format::{FormatError, Options, TableSchema};
@@ -64,34 +64,45 @@ impl RestCatalog {
     }
 
     /// The external table whose name differs from this one only in case.
-    async fn in_other_case(&self, name: &TableName) -> Result<Option<GetTableResponse>> {
+    async fn in_other_case(&self, name: &TableName) -> Result<Option<TableName>> {
+        let is_alike =
+            |other: &str| other != name.table && EntryKind::External.answers_to(other, &name.table);
         let listed = self
             .client
             .list(&["databases", &name.database, "tables"], "tables")
             .await;
         let names: Option<Vec<String>> =
             unless(&[StatusCode::NOT_FOUND, StatusCode::FORBIDDEN], listed)?;
-        for other in names.unwrap_or_default() {
-            if EntryKind::External.answers_to(&other, &name.table)
-                && let Some(found) = self
-                    .describe(&TableName::new(&name.database, other))
-                    .await?
-                && kind_of_table(&found) == EntryKind::External
-            {
-                return Ok(Some(found));
-            }
+        if !names
+            .unwrap_or_default()
+            .iter()
+            .any(|other| is_alike(other))
+        {
+            return Ok(None);
         }
-        Ok(None)
+        let mut entries = self.entries(&name.database).await?.into_iter();
+        let found = entries.find(|(other, kind)| *kind == EntryKind::External && is_alike(other));
+        Ok(found.map(|(other, _)| TableName::new(&name.database, other)))
+    }
+
+    async fn describe_in_any_case(&self, name: &TableName) -> Result<Option<GetTableResponse>> {
+        if let Some(found) = self.describe(name).await? {
+            return Ok(Some(found));
+        }
+        match self.in_other_case(name).await? {
+            Some(other) => Ok(self.describe(&other).await?),
+            None => Ok(None),
+        }
     }
 
     /// The name by which the server knows an entry that must be of this kind.
     async fn existing(&self, kind: EntryKind, name: &TableName) -> Result<TableName> {
         self.check_kind(kind, name).await?;
         if kind == EntryKind::External
-            && self.describe(name).await?.is_none()
-            && let Some(found) = self.in_other_case(name).await?
+            && matches!(self.describe(name).await, Ok(None))
+            && let Some(other) = self.in_other_case(name).await?
         {
-            return Ok(TableName::new(&name.database, found.name));
+            return Ok(other);
         }
         Ok(name.clone())
     }
@@ -228,7 +239,9 @@ impl Catalog for RestCatalog {
             if let Some(view) = self.view(name).await? {
                 return Ok(Some(Entry::View(view)));
             }
-            table = self.in_other_case(name).await?;
+            if let Some(other) = self.in_other_case(name).await? {
+                table = self.describe(&other).await?;
+            }
         }
         match table {
             Some(table) => self.tables.open(&name.database, table).await.map(Some),
@@ -277,7 +290,22 @@ impl Catalog for RestCatalog {
     }
 
     async fn alter_table(&self, table: &Table, changes: &[SchemaChange]) -> Result<Table> {
-        let name = TableName::new(&table.name().database, object_name(table));
+        let is_this = |found: &GetTableResponse| {
+            let place = self.environment().locate(&found.path);
+            place.is_ok_and(|place| place.to_string() == table.location().to_string())
+        };
+        // A temporary table is unknown to the server, and may hide one of its tables.
+        let Some(found) = self
+            .describe_in_any_case(table.name())
+            .await?
+            .filter(is_this)
+        else {
+            return alter_in_folder(table, changes).await;
+        };
+        let name = TableName::new(
+            &table.name().database,
+            object_name(&found.name, table.branch()),
+        );
         let path = path(EntryKind::Table, &name);
         let old = self
             .tables

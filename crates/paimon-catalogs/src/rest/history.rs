@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use http::StatusCode;
-use paimon_core::metadata::{HistoryChange, Keeper, Publisher};
+use paimon_core::commit::CommitError;
+use paimon_core::metadata::{HistoryChange, Keeper, MetadataError, Publisher};
 use paimon_core::{MAIN_BRANCH, Result, Table};
 use paimon_format::Snapshot;
 use serde::Serialize;
@@ -12,7 +13,7 @@ use serde::Serialize;
 use super::client::{Answer, Client, unless};
 use super::protocol::{
     BRANCH_MARK, CommitRequest, CommitResponse, CreateBranchRequest, CreateTagRequest,
-    ForwardBranchRequest, Instant, LatestSnapshotResponse, PartitionStatistics,
+    ForwardBranchRequest, GetTableResponse, Instant, LatestSnapshotResponse, PartitionStatistics,
     RenameBranchRequest, Resource, RollbackRequest, spell_duration,
 };
 
@@ -23,12 +24,16 @@ pub(super) struct ServedHistory {
     pub table_id: Option<String>,
 }
 
-/// What the protocol calls the table on its branch.
-pub(super) fn object_name(table: &Table) -> String {
-    match table.branch() {
-        MAIN_BRANCH => table.name().table.clone(),
-        branch => format!("{}{BRANCH_MARK}{branch}", table.name().table),
+/// What the protocol calls a table on a branch.
+pub(super) fn object_name(table: &str, branch: &str) -> String {
+    match branch {
+        MAIN_BRANCH => table.into(),
+        branch => format!("{table}{BRANCH_MARK}{branch}"),
     }
+}
+
+fn object_of(table: &Table) -> String {
+    object_name(&table.name().table, table.branch())
 }
 
 fn path<'a>(table: &'a Table, object: &'a str, rest: &[&'a str]) -> Vec<&'a str> {
@@ -52,13 +57,13 @@ impl ServedHistory {
         message: impl Serialize + Sync,
     ) -> Answer<()> {
         self.client
-            .post(&path(table, &object_name(table), rest), &message)
+            .post(&path(table, &object_of(table), rest), &message)
             .await
     }
 
     async fn delete(&self, table: &Table, rest: &[&str]) -> Answer<()> {
         self.client
-            .delete(&path(table, &object_name(table), rest))
+            .delete(&path(table, &object_of(table), rest))
             .await
     }
 }
@@ -73,7 +78,7 @@ impl Publisher for ServedHistory {
             snapshot: snapshot.clone(),
             statistics: PartitionStatistics::of_commit(table, snapshot).await?,
         };
-        let object = object_name(table);
+        let object = object_of(table);
         let answer: CommitResponse = self
             .client
             .ask(&path(table, &object, &["commit"]), &request)
@@ -89,16 +94,37 @@ impl Publisher for ServedHistory {
 #[async_trait]
 impl Keeper for ServedHistory {
     async fn latest(&self, table: &Table) -> Result<Option<Snapshot>> {
-        let object = object_name(table);
+        let object = object_of(table);
         let answer = self.client.get(&path(table, &object, &["snapshot"])).await;
-        match answer {
-            Ok(LatestSnapshotResponse { snapshot }) => Ok(snapshot.map(|it| it.snapshot)),
-            Err(failure) if failure.resource == Some(Resource::Snapshot) => Ok(None),
+        let latest = match answer {
+            Ok(LatestSnapshotResponse { snapshot }) => snapshot.map(|it| it.snapshot),
+            Err(failure) if failure.resource == Some(Resource::Snapshot) => None,
             Err(failure) if failure.is(StatusCode::NOT_IMPLEMENTED) => {
-                table.snapshots().latest_in_files().await
+                return table.snapshots().latest_in_files().await;
             }
-            Err(failure) => Err(failure.into()),
+            Err(failure) => return Err(failure.into()),
+        };
+        // The server answers by name, so an answer that the files don't bear out may be about
+        // another table.
+        let is_borne_out = match &latest {
+            Some(latest) => table
+                .snapshots()
+                .find(latest.id)
+                .await?
+                .is_some_and(|it| it.is_same_commit(latest)),
+            None => table.snapshots().ids().await?.is_empty(),
+        };
+        if !is_borne_out {
+            let now: GetTableResponse = self
+                .client
+                .get(&path(table, &table.name().table, &[]))
+                .await?;
+            if now.id != self.table_id {
+                let table = table.name().clone();
+                return Err(CommitError::TableGone { table }.into());
+            }
         }
+        Ok(latest)
     }
 
     async fn apply(&self, table: &Table, change: HistoryChange<'_>) -> Result<bool> {
@@ -114,7 +140,14 @@ impl Keeper for ServedHistory {
                     time_retained: retained.map(spell_duration),
                     ignore_if_exists: None,
                 };
-                self.post(table, &["tags"], request).await
+                match self.post(table, &["tags"], request).await {
+                    // Automatic tags count on this error.
+                    Err(failure) if failure.is(StatusCode::CONFLICT) => {
+                        let (table, kind, name) = (table.name().clone(), "tag", name.into());
+                        return Err(MetadataError::NameTaken { table, kind, name }.into());
+                    }
+                    answer => answer,
+                }
             }
             HistoryChange::DeleteTag(name) => self.delete(table, &["tags", name]).await,
             HistoryChange::CreateBranch { name, tag } => {
