@@ -127,7 +127,7 @@ table_options! {
     /// The codec of Parquet files, in place of `file.compression`.
     PARQUET_COMPRESSION: Option<String> = "parquet.compression";
     /// The size at which a Parquet column gives up its dictionary, for the rest of a row group.
-    PARQUET_DICTIONARY_PAGE_SIZE: ByteSize = "parquet.dictionary.page.size", default "2 mb";
+    PARQUET_DICTIONARY_PAGE_SIZE: ByteSize = "parquet.dictionary.page.size", default "1 mb";
     /// The size of a Parquet page.
     PARQUET_PAGE_SIZE: ByteSize = "parquet.page.size", default "1 mb";
     /// The most rows in a Parquet page.

@@ -63,8 +63,6 @@ impl Reader {
         let mut windows = Vec::new();
         let mut first = 0;
         let groups = self.footer.plain.metadata().row_groups();
-        // So that a file of few row groups can still be shared out.
-        let fewest = 1 + u64::from(self.read.selection.part.is_some() && groups.len() <= 2);
         for (group, metadata) in groups.iter().enumerate() {
             let rows = metadata.num_rows().cast_unsigned();
             let (group_rows, chunks) = (first..first + rows, metadata.columns());
@@ -79,7 +77,7 @@ impl Reader {
                 .iter()
                 .all(|chunk| chunk.offset_index_offset().is_some());
             let count = if seekable {
-                bytes.div_ceil(self.read.fetch_bytes).max(fewest)
+                bytes.div_ceil(self.read.fetch_bytes).max(1)
             } else {
                 1
             };
