@@ -38,9 +38,15 @@ class Postgres:
         self.sql("postgres", f"CREATE DATABASE {name}")
         return name
 
-    def catalog_options(self) -> dict[str, str]:
-        """Of a JDBC catalog in a new database."""
-        uri = f"jdbc:postgresql://{HOST}:{self.port}/{self.new_database()}"
+    def catalog_options(self, own_database: bool = False) -> dict[str, str]:
+        """Of a new JDBC catalog. A schema is cheaper, but Java looks for its tables in all."""
+        if own_database:
+            path = self.new_database()
+        else:
+            schema = f"schema_{uuid.uuid4().hex}"
+            self.sql("postgres", f"CREATE SCHEMA {schema}")
+            path = f"postgres?currentSchema={schema}"
+        uri = f"jdbc:postgresql://{HOST}:{self.port}/{path}"
         return {"metastore": "jdbc", "uri": uri, "jdbc.user": USER, "jdbc.password": PASSWORD}
 
 

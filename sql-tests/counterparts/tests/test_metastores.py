@@ -39,7 +39,8 @@ def kind():
 
 @pytest.fixture
 def options(request, kind):
-    return request.getfixturevalue(kind).catalog_options() | {"lock.enabled": "true"}
+    place = {"own_database": True} if kind == "postgres" else {}
+    return request.getfixturevalue(kind).catalog_options(**place) | {"lock.enabled": "true"}
 
 
 @pytest.fixture
