@@ -250,7 +250,7 @@ fn rows(batches: &[RecordBatch]) -> Vec<Vec<Datum>> {
         .collect()
 }
 
-fn merged(plan: MergePlan, runs: Vec<Vec<RecordBatch>>) -> Result<Vec<RecordBatch>> {
+fn merged(plan: MergePlan, runs: Vec<Vec<RecordBatch>>) -> crate::Result<Vec<RecordBatch>> {
     let run = |batches| Run {
         level: 0,
         bytes: 0,
