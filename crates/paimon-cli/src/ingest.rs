@@ -113,7 +113,8 @@ impl IngestArguments {
             }
         };
         let running = self.job().run(session, interrupts.reach(1), observe);
-        let report = Box::pin(running).await?;
+        let mut report = Box::pin(running).await?;
+        report.lag = None;
         line.close();
         write_stderr(&format!("{}\n", progress(&report, started.elapsed())));
         // Ctrl-C is how a follower ends, but any other run has left input unread.
