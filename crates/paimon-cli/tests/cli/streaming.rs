@@ -17,13 +17,15 @@ fn interrupt(child: Child) -> Ended {
     wait(child)
 }
 
-fn await_answer(folder: &Folder, query: &str, answer: &str) {
+/// Waits for the work of `child`, which must not outlive a failure.
+fn await_answer(folder: &Folder, child: &mut Child, query: &str, answer: &str) {
     for _ in 0..600 {
         if folder.print("csv", query).lines().nth(1) == Some(answer) {
             return;
         }
         std::thread::sleep(Duration::from_millis(50));
     }
+    child.kill().unwrap();
     panic!("{query} gives {}", folder.print("csv", query));
 }
 
@@ -51,7 +53,7 @@ fn a_follower_prints_whole_lines_at_once_and_ends_cleanly() {
         }
         let caught_up = "SELECT MAX(next_snapshot_id - snapshot_id) = COUNT(*) \
             FROM t$consumers, t$snapshots";
-        await_answer(&folder, caught_up, "true");
+        await_answer(&folder, &mut child, caught_up, "TRUE");
         let ended = interrupt(child);
         output.read_to_string(&mut text).unwrap();
         assert_eq!(ended.status, 0, "{ended:?}");
@@ -88,9 +90,9 @@ fn a_pipe_that_is_killed_again_and_again_copies_each_row_once() {
         child.kill().unwrap();
         child.wait().unwrap();
     }
-    let child = folder.spawn(&["-c", &pipe]);
+    let mut child = folder.spawn(&["-c", &pipe]);
     folder.print("csv", &insert(41));
-    await_answer(&folder, "SELECT MAX(n) FROM b", "41");
+    await_answer(&folder, &mut child, "SELECT MAX(n) FROM b", "41");
     let ended = interrupt(child);
     assert_eq!((ended.status, ended.stderr.as_str()), (0, ""));
     assert!(ended.stdout.ends_with("affected\n"), "{ended:?}");
@@ -118,12 +120,12 @@ fn a_write_only_table_stays_compact_while_maintain_runs() {
         "{refused:?}"
     );
 
-    let child = folder.spawn(&["maintain", "--interval", "20ms"]);
+    let mut child = folder.spawn(&["maintain", "--interval", "20ms"]);
     for round in 1..5 {
         folder.print("csv", &inserts(round * 10..round * 10 + 10));
         let compact = "SELECT (SELECT COUNT(*) FROM t$files) <= 5 \
             AND (SELECT COUNT(*) FROM t$snapshots) <= 5";
-        await_answer(&folder, compact, "true");
+        await_answer(&folder, &mut child, compact, "TRUE");
     }
     let ended = interrupt(child);
     assert!(
