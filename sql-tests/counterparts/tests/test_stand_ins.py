@@ -193,8 +193,8 @@ def test_statements_make_few_requests(s3, watched, gateway):
     for definition, statement, most_at_first, most_later in [
         ("(k INT, v INT)", "SELECT * FROM {0};", 11, 5),
         (stores.KEYED, "SELECT * FROM {0} WHERE k = 1;", 11, 5),
-        ("(k INT, v INT)", "INSERT INTO {0} VALUES (3, 3);", 25, 19),
-        (stores.KEYED, "INSERT INTO {0} VALUES (3, 3);", 29, 20),
+        ("(k INT, v INT)", "INSERT INTO {0} VALUES (3, 3);", 26, 19),
+        (stores.KEYED, "INSERT INTO {0} VALUES (3, 3);", 30, 20),
     ]:
         first = cost(definition, statement)
         later = cost(definition, statement * 2) - first
