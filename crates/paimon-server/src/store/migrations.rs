@@ -85,8 +85,8 @@ pub(super) async fn migrate(
     if let Some(other) = applied.iter().find(|other| *other != warehouse) {
         return Err(format!("it belongs to the warehouse {other}; give another --store").into());
     }
-    for index in applied.len()..migrations.len() {
-        for statement in migrations[index] {
+    for (index, migration) in migrations.iter().enumerate().skip(applied.len()) {
+        for statement in *migration {
             query(*statement).execute(&mut *connection).await?;
         }
         query("INSERT INTO paimon_server_versions VALUES ($1, $2)")
