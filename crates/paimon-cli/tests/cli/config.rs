@@ -2,13 +2,13 @@
 
 use crate::Folder;
 
-/// Cargo gives this variable to every test, and so to the command.
+/// `Folder` starts the command with `TZ` set to `UTC`.
 const CONFIG: &str = r#"
 default-catalog = "lake"
 
 [catalogs.lake]
 metastore = "jdbc"
-uri = "jdbc:sqlite:${env:CARGO_PKG_NAME}.db"
+uri = "jdbc:sqlite:${env:TZ}.db"
 warehouse = "lake"
 table-default.bucket = 3
 jdbc.password = "hush"
@@ -29,14 +29,14 @@ fn catalogs_open_from_the_users_file_and_the_environment() {
     let folder = configured(CONFIG);
     let sql = "CREATE TABLE t (a INT PRIMARY KEY NOT ENFORCED); SELECT * FROM `t$options`";
     assert!(folder.print("csv", sql).contains("bucket,3"));
-    assert!(folder.path("paimon-cli.db").exists() && folder.path("lake/default.db/t").exists());
+    assert!(folder.path("UTC.db").exists() && folder.path("lake/default.db/t").exists());
     assert_eq!(
         folder.print("csv", "SHOW CATALOGS"),
         "catalog name\nlake\npaimon\nunset\n"
     );
     let shown = folder.print("csv", "SHOW CREATE CATALOG lake");
     assert!(
-        shown.contains("${env:CARGO_PKG_NAME}") && !shown.contains("hush"),
+        shown.contains("${env:TZ}") && !shown.contains("hush"),
         "{shown}"
     );
 }
