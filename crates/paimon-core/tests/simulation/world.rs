@@ -172,12 +172,10 @@ impl Pending {
         kind: WriteKind,
         rows: &[(i64, i64)],
     ) -> Result<Self> {
-        let columns: [fn(&(i64, i64)) -> i64; 3] = [
-            |it| it.0,
-            |it| it.1,
-            |it| i64::from(it.1.max(1).ilog2() % 3),
-        ];
-        let columns = columns.map(|column| Int64Array::from_iter_values(rows.iter().map(column)));
+        let (keys, values): (Vec<_>, Vec<_>) = rows.iter().copied().unzip();
+        let partition = |value: &i64| i64::from((*value).max(1).ilog2() % 3);
+        let partitions = Vec::from_iter(values.iter().map(partition));
+        let columns = [keys, values, partitions].map(Int64Array::from);
         let columns = columns.map(|column| Arc::new(column) as ArrayRef);
         let batch = RecordBatch::try_new(arrow_schema(&table.schema().fields), columns.into())?;
         let write = TableWrite::start(WriteRequest {
