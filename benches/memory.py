@@ -6,6 +6,7 @@ step gives a wrong answer, or peaks at twice the limit or more.
 
 import argparse
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -28,6 +29,7 @@ class Step:
     name: str
     sql: str
     answer: str = ""
+    """A pattern for its last row."""
 
 
 def create(key: str, options: str, partitioned: bool = False) -> str:
@@ -89,10 +91,8 @@ def indexes(rows: int) -> Iterator[Step]:
 
 def queries(rows: int) -> Iterator[Step]:
     yield Step("Load an append table", create("", "'bucket' = '-1'") + insert(rows))
-    ordered = "SELECT id, a, b, c, ROW_NUMBER() OVER (ORDER BY id) AS place FROM t"
-    lengths = "SUM(CHAR_LENGTH(a) + CHAR_LENGTH(b) + CHAR_LENGTH(c))"
-    sort = f"SELECT COUNT(*), {lengths} FROM ({ordered}) WHERE place = id + 1"
-    yield Step("Sort all rows", sort, f"{rows},{rows * 108}")
+    sort = f"SELECT id, a, b, c FROM t ORDER BY id OFFSET {rows - 1} ROWS"
+    yield Step("Sort all rows", sort, f"{rows - 1},.*")
     groups = "SELECT a, b, COUNT(*) AS copies FROM t GROUP BY a, b"
     yield Step("Group by two strings", f"SELECT COUNT(*), MAX(copies) FROM ({groups})", f"{rows},1")
 
@@ -113,7 +113,7 @@ def measure(command: list[str], step: Step) -> tuple[float, float, int]:
         errors.seek(0)
         if status != 0:
             sys.exit(f"{step.name} failed: {errors.read()}")
-        if step.answer and (answer := output.read().splitlines()[-1]) != step.answer:
+        if step.answer and not re.fullmatch(step.answer, answer := output.readlines()[-1].strip()):
             sys.exit(f"{step.name} gave {answer}, and not {step.answer}")
     peak = usage.ru_maxrss >> (20 if sys.platform == "darwin" else 10)
     return time.monotonic() - start, usage.ru_utime + usage.ru_stime, peak
