@@ -190,6 +190,10 @@ async fn beyond(session: Session) -> Result {
         (chained(13, &filter), "on top of one another"),
         (chained(40, doubling), "spelled out"),
         (
+            format!("CREATE TABLE u (r {})", nested(41, "ROW<a ", "INT", ">")),
+            "at most 40 ROWs",
+        ),
+        (
             nested(17, "SELECT (", "TABLE t", ")"),
             "nested more than 16",
         ),

@@ -16,7 +16,30 @@ const RESERVED_NAMES: [&str; 5] = [
     "_ROW_ID",
 ];
 
+/// The parser of JSON stops at 128 levels, so a deeper schema could not be read back.
+const MAX_JSON_LEVELS: usize = 120;
+
+fn json_levels(kind: &TypeKind) -> usize {
+    match kind {
+        TypeKind::Array(element) | TypeKind::Multiset(element) => 1 + json_levels(&element.kind),
+        TypeKind::Map { key, value } => 1 + json_levels(&key.kind).max(json_levels(&value.kind)),
+        TypeKind::Row(fields) => {
+            3 + fields
+                .iter()
+                .map(|field| json_levels(field.kind()))
+                .max()
+                .unwrap_or(0)
+        }
+        _ => 0,
+    }
+}
+
 pub(super) fn check(schema: &TableSchema) -> Result<()> {
+    let is_too_deep = |field: &Field| json_levels(field.kind()) > MAX_JSON_LEVELS;
+    if schema.fields.iter().any(is_too_deep) {
+        let reason = "a column's type is nested too deeply; at most 40 ROWs fit inside one another";
+        return Err(SchemaError::Conflict(reason).into());
+    }
     check_row(&schema.fields)?;
     let reserved = |name: &str| RESERVED_NAMES.contains(&name) || name.starts_with("_KEY_");
     if let Some(field) = schema.fields.iter().find(|field| reserved(&field.name)) {
