@@ -271,7 +271,13 @@ impl VisitorMut for OneSide<'_> {
                 let alias = build::identifier(&self.present.alias);
                 *expr = Expr::CompoundIdentifier(vec![alias, name.clone()]);
             }
-            Expr::Identifier(name) if self.absent.columns.contains(&name.value) => {
+            Expr::Identifier(name)
+                if self
+                    .absent
+                    .columns
+                    .iter()
+                    .any(|it| it.eq_ignore_ascii_case(&name.value)) =>
+            {
                 return ControlFlow::Break(name.value.clone());
             }
             Expr::CompoundIdentifier(parts)

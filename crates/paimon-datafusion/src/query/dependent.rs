@@ -32,6 +32,12 @@ pub(super) struct Dependent {
 impl Dependent {
     pub(super) fn on(outer: &LogicalPlan, outer_columns: Vec<Column>) -> Result<Self> {
         static SUBQUERIES: AtomicU64 = AtomicU64::new(1);
+        // The outer rows are computed a second time for the keys.
+        if outer.exists(|node| Ok(node.expressions().iter().any(Expr::is_volatile)))? {
+            return not_impl_err!(
+                "this correlated subquery on rows that depend on chance; keep those rows in a table first"
+            );
+        }
         let prefix = format!("#outer{}_", SUBQUERIES.fetch_add(1, Ordering::Relaxed));
         let keys = outer_columns.iter().enumerate();
         let keys =
