@@ -164,8 +164,10 @@ async fn a_late_commit_to_a_dropped_table_leaves_no_snapshot() {
     let mut fixture = Fixture::new(0, &[]).await;
     let parent = insert(&mut fixture, 1).await;
     let table = &fixture.table;
+    let late = child_of(table, &parent).await;
     table.location().delete_folder().await.unwrap();
-    let error = publish_late(table, &parent).await.unwrap_err();
+    let published = publish::publish(table, Some(&parent), &late).await;
+    let error = published.unwrap_err();
     assert!(error.to_string().contains("was dropped"), "{error}");
     assert!(table.snapshots().ids().await.unwrap().is_empty());
 }
