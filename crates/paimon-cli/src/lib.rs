@@ -13,7 +13,6 @@ mod output;
 mod progress;
 mod runner;
 mod script;
-mod secrets;
 mod serve;
 mod shell;
 pub mod slt;

@@ -16,6 +16,7 @@ use paimon_core::catalog::Catalog;
 use paimon_core::compact::Sorter;
 use paimon_core::write::MemoryBudget;
 
+pub use crate::secrets::{blotted, masked, unquoted};
 use crate::session::{Context, memory};
 use crate::write::PoolBudget;
 use crate::{Result, Session, query};

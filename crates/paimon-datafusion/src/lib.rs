@@ -36,6 +36,8 @@ mod query;
 
 mod scan;
 
+mod secrets;
+
 mod session;
 
 mod streaming;

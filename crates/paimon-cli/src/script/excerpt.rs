@@ -7,12 +7,12 @@
 //!   |           ^
 //! ```
 
+use paimon_datafusion::internal::{blotted, unquoted};
 use std::fmt::{self, Display};
 
 use unicode_width::UnicodeWidthStr;
 
 use crate::failure::Failure;
-use crate::secrets;
 use crate::terminal::printable;
 
 /// How many characters of a long line are shown before and after the caret.
@@ -63,7 +63,7 @@ pub fn locate(
     start: Place,
     name: Option<&str>,
 ) -> Failure {
-    let (mut message, sql) = (secrets::unquoted(message, sql), secrets::blotted(sql));
+    let (mut message, sql) = (unquoted(message, sql), blotted(sql));
     let within = position.map(|(line, column)| Place {
         line: line.max(1) as usize,
         column: column.max(1) as usize,

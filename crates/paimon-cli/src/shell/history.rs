@@ -47,7 +47,7 @@ impl History {
         let saved = added.and_then(|_| {
             file.parent().map(std::fs::create_dir_all).transpose()?;
             self.saved
-                .add_owned(crate::secrets::masked(input.trim_end()))?;
+                .add_owned(paimon_datafusion::internal::masked(input.trim_end()))?;
             self.saved.append(file)
         });
         if let Err(cause) = saved {

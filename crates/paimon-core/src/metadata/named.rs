@@ -121,10 +121,8 @@ impl<'a, T: Serialize + DeserializeOwned> NamedFiles<'a, T> {
         Ok(self.folder().child(format!("{}-{name}", self.kind)))
     }
 
-    /// `object_store` takes such a local file for an unfinished upload, and would never list it.
     fn new_location(&self, name: &str) -> Result<Location> {
-        let end = name.split_once('#').map_or("", |(_, end)| end);
-        if !end.is_empty() && end.bytes().all(|byte| byte.is_ascii_digit()) {
+        if is_unlisted(name) {
             let rule = "may not end in `#` and a number";
             return Err(MetadataError::invalid_name(self.kind, name, rule).into());
         }
@@ -133,6 +131,21 @@ impl<'a, T: Serialize + DeserializeOwned> NamedFiles<'a, T> {
 
     async fn files(&self) -> Result<Vec<(String, FileInfo)>> {
         let prefix = format!("{}-", self.kind);
+        // Expiry would not know of such a tag or consumer, and would delete what it keeps.
+        let on_disk = self
+            .folder()
+            .on_disk()
+            .into_iter()
+            .flat_map(std::fs::read_dir);
+        let mut names = on_disk
+            .flatten()
+            .flatten()
+            .map(|it| it.file_name().display().to_string());
+        if let Some(name) = names.find(|name| name.starts_with(&prefix) && is_unlisted(name)) {
+            let cause = "its name ends in `#` and a number; rename the file";
+            return Err(self.folder().child(name).failed("read", cause));
+        }
+        drop(names);
         let files = self.folder().list().await?.files.into_iter();
         let named =
             |file: FileInfo| Some((file.location.name().strip_prefix(&prefix)?.into(), file));
@@ -140,4 +153,10 @@ impl<'a, T: Serialize + DeserializeOwned> NamedFiles<'a, T> {
         files.sort_by(|(a, _), (b, _)| a.cmp(b));
         Ok(files)
     }
+}
+
+/// `object_store` takes such a local file for an unfinished upload, and neither lists nor reads it.
+fn is_unlisted(name: &str) -> bool {
+    let end = name.split_once('#').map_or("", |(_, end)| end);
+    !end.is_empty() && end.bytes().all(|byte| byte.is_ascii_digit())
 }

@@ -86,7 +86,10 @@ impl Session {
     /// Hides the future's type, or every caller's build would check the whole engine for `Send`.
     fn run<'a>(&'a self, statement: &'a str) -> BoxFuture<'a, Result<Outcome>> {
         on_large_stack(async move {
-            let statement = flink_sql::parse(statement)?;
+            let statement = flink_sql::parse(statement).map_err(|error| flink_sql::ParseError {
+                message: crate::secrets::unquoted(error.message, statement),
+                ..error
+            })?;
             let cx = Context::new(self);
             let outcome = Box::pin(dispatch::run(&cx, statement)).await?;
             Ok(outcome.with_notes(cx.into_notes()))
