@@ -122,7 +122,9 @@ fn new_tag(table: &Table, snapshot: &Snapshot, retained: Option<Duration>) -> Re
 
 /// A new tag is sound if its source outlasted its creation: an expiry that comes later sees it.
 async fn check_still_held(table: &Table, name: &str, snapshot: &Snapshot) -> Result<()> {
-    if is_in_history(table, snapshot).await? {
+    // A write that a client repeated can bring back a snapshot whose files have expired.
+    let list = table.manifests().location(&snapshot.base_manifest_list);
+    if is_in_history(table, snapshot).await? && list.exists().await? {
         return Ok(());
     }
     let tags = table.tags().all().await?;

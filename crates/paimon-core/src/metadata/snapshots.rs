@@ -13,6 +13,7 @@ const LATEST: &str = "LATEST";
 const EARLIEST: &str = "EARLIEST";
 /// How often to list again when the snapshot that a listing showed is gone.
 const LISTINGS: usize = 10;
+const RESTORE_WAIT: std::time::Duration = std::time::Duration::from_millis(100);
 
 #[derive(Debug)]
 pub struct Snapshots<'a> {
@@ -199,7 +200,9 @@ impl<'a> Snapshots<'a> {
     }
 
     fn vanishing(&self) -> Error {
-        self.folder.failed("read", "its snapshots keep vanishing")
+        let cause = "its snapshots keep vanishing, or none is left; if a rollback or fast-forward \
+                     was interrupted, call it again";
+        self.folder.failed("read", cause)
     }
 
     /// The snapshot at the end of the history that lies in `direction`.
@@ -225,6 +228,11 @@ impl<'a> Snapshots<'a> {
                 if !(may_be_stray && self.is_stray(&snapshot).await?) {
                     return Ok(Some(snapshot));
                 }
+            }
+            // An expiry may have deleted the snapshot that a rollback left, and will put it back.
+            if ids.is_empty() && !self.rolled_back().await?.is_empty() {
+                tokio::time::sleep(RESTORE_WAIT).await;
+                continue;
             }
             // A listing is not atomic, and can miss both an only snapshot and its successor.
             if hinted.is_none() || listing == LISTINGS {

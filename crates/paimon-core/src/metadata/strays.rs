@@ -45,7 +45,7 @@ impl Snapshots<'_> {
         Ok(before.is_none_or(|before| snapshot.descends_from(&before) == Some(false)))
     }
 
-    async fn rolled_back(&self) -> Result<Vec<String>> {
+    pub(super) async fn rolled_back(&self) -> Result<Vec<String>> {
         let bytes = self.folder().child(FILE).read_if_exists().await?;
         let bytes = bytes.unwrap_or_default();
         Ok(Vec::from_iter(

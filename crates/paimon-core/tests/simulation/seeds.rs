@@ -301,6 +301,14 @@ fn acknowledged_statements_count_once_and_failed_ones_never() {
     assert!(counts["Acknowledged"] > counts.values().sum::<usize>() / 3);
 }
 
+/// Each is a race that fewer than one seed in a thousand has.
+#[test]
+fn rare_races_do_no_harm() {
+    for seed in [5035, 8051, 8257] {
+        run(seed, None).unwrap();
+    }
+}
+
 #[test]
 fn a_commit_that_is_broken_on_purpose_is_caught() {
     for (sabotage, sign) in [
