@@ -218,7 +218,6 @@ impl Commit {
             };
             let latest = latest.as_ref();
             if let Some(snapshot) = self.try_step(latest, step, earlier).await? {
-                snapshots.hint_latest(snapshot.id).await;
                 if latest.is_none() {
                     snapshots.hint_earliest(snapshot.id).await;
                 }
@@ -241,7 +240,12 @@ impl Commit {
         step: &Step<'_>,
         earlier: Option<&Step<'_>>,
     ) -> Result<Option<Snapshot>> {
-        let draft = match self.prepare(latest, step, earlier).await {
+        let mut prepared = self.prepare(latest, step, earlier).await;
+        // A snapshot between the base and the latest may have expired as it was read.
+        if prepared.as_ref().is_err_and(Error::is_not_found) && self.is_latest(latest).await? {
+            prepared = self.prepare(latest, step, earlier).await;
+        }
+        let draft = match prepared {
             Ok(draft) => draft,
             // What we read may have expired or been rolled back meanwhile.
             Err(error) if error.is_not_found() && !self.is_latest(latest).await? => {

@@ -16,6 +16,9 @@ const MAX_FAILURES: u32 = 8;
 
 enum Standing {
     Published,
+    /// Published, and others have come after it. A repeated write may have brought it back from
+    /// expiry. If it then became the hint, a gap after it would make it pass for the latest.
+    Followed,
     /// Not in the history, and its files may be committed again.
     Lost,
     /// Not in the history any more, and the rollback may be deleting its files.
@@ -44,7 +47,11 @@ pub async fn publish(
     table.environment().begin_publication();
     let cause = loop {
         let cause = match publication.try_once().await {
-            Ok(Standing::Published) => return Ok(true),
+            Ok(Standing::Published) => {
+                table.snapshots().hint_latest(snapshot.id).await;
+                return Ok(true);
+            }
+            Ok(Standing::Followed) => return Ok(true),
             Ok(Standing::Lost) => return Ok(false),
             Ok(Standing::RolledBack) => {
                 let latest = table.snapshots().latest().await?;
@@ -138,21 +145,21 @@ impl Publication<'_> {
         // Only a local disk has no client that repeats a write by itself.
         let is_only_write = self.writes == 1 && self.table.location().on_disk().is_some();
         let standing = match (is_followed, next) {
-            (Some(true), _) => Standing::Published,
+            (Some(true), _) => Standing::Followed,
             _ if previous.or(next).is_some() && self.was_rolled_back(previous).await? => {
                 Standing::RolledBack
             }
             (Some(false), _) => Standing::Lost,
             (None, None) if is_there => Standing::Published,
             // Another engine's snapshots name no ancestors, but nothing expires before the first.
-            (None, Some(2)) if id == 1 => Standing::Published,
+            (None, Some(2)) if id == 1 => Standing::Followed,
             (None, _) if is_apart && is_only_write => Standing::Lost,
             (None, _) => {
                 let file = snapshots.location(id);
                 return Err(file.failed("confirm", "its neighbours have expired"));
             }
         };
-        if is_apart || !matches!(standing, Standing::Published) {
+        if is_apart || !matches!(standing, Standing::Published | Standing::Followed) {
             self.withdraw().await?;
         }
         Ok(standing)

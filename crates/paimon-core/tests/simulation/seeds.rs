@@ -304,7 +304,7 @@ fn acknowledged_statements_count_once_and_failed_ones_never() {
 /// Each is a race that fewer than one seed in a thousand has.
 #[test]
 fn rare_races_do_no_harm() {
-    for seed in [5035, 8051, 8257] {
+    for seed in [2805, 5035, 7187, 8051, 8257] {
         run(seed, None).unwrap();
     }
 }
