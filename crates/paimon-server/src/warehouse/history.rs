@@ -105,7 +105,6 @@ impl Branch<'_> {
             }
             return Err(unknown_entry(table.name()));
         }
-        snapshots.hint_latest(snapshot.id).await;
         record_publication(table, snapshot, started.elapsed());
         self.try_catch_up().await;
         Ok(true)
