@@ -1,0 +1,1 @@
+//! Runs the statements of a session on a Ballista cluster.
