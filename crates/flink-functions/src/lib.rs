@@ -14,14 +14,10 @@
 mod assignment;
 mod call;
 mod cast;
-mod compiled;
 mod functions;
-mod items;
 mod java;
 mod kernel;
-mod output;
 mod planner;
-mod rows;
 mod short_circuit;
 mod signature;
 mod syntax;

@@ -4,7 +4,7 @@ use sqlparser::ast::helpers::attached_token::AttachedToken;
 use sqlparser::ast::{
     BinaryOperator, CastKind, Expr, Function, FunctionArg, FunctionArgumentList, FunctionArguments,
     GroupByExpr, Ident, ObjectName, Query, Select, SelectFlavor, SelectItem, SetExpr, TableFactor,
-    TableWithJoins, Value,
+    TableWithJoins, UnaryOperator, Value,
 };
 
 use crate::ast::{Name, SqlType};
@@ -30,6 +30,17 @@ pub fn binary(left: Expr, op: BinaryOperator, right: Expr) -> Expr {
         left: Box::new(left),
         op,
         right: Box::new(right),
+    }
+}
+
+/// `NOT condition` if `negated`, and otherwise the condition as it is.
+pub fn negate_if(condition: Expr, negated: bool) -> Expr {
+    match negated {
+        true => Expr::UnaryOp {
+            op: UnaryOperator::Not,
+            expr: Box::new(condition),
+        },
+        false => condition,
     }
 }
 

@@ -14,10 +14,10 @@ use itertools::Itertools;
 
 use super::Function;
 use crate::call::Call;
-use crate::items::Access::{self, ByPosition, ByValue};
-use crate::items::{Item, Items, arrays, elements, offsets, values};
 use crate::kernel::Kernel;
-use crate::rows::{Answer, Row, Stop};
+use crate::kernel::items::Access::{self, ByPosition, ByValue};
+use crate::kernel::items::{Item, Items, arrays, elements, offsets, values};
+use crate::kernel::rows::{Answer, Row, Stop};
 use crate::signature::Parameter::*;
 use crate::types::STRING;
 

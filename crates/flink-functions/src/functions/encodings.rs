@@ -14,9 +14,9 @@ use sha1::{Digest, Sha1};
 
 use super::Function;
 use crate::call::Call;
-use crate::compiled::Compiled;
 use crate::java::charset::Charset;
-use crate::rows::Stop;
+use crate::kernel::compiled::Compiled;
+use crate::kernel::rows::Stop;
 use crate::signature::Parameter::*;
 use crate::typed::Typed;
 

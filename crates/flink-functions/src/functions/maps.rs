@@ -16,10 +16,10 @@ use itertools::Itertools;
 use super::Function;
 use super::arrays::{element_of, pick, unified};
 use crate::call::Call;
-use crate::items::Access::{ByPosition, ByValue};
-use crate::items::{Item, Items, elements, maps};
 use crate::kernel::Kernel;
-use crate::rows::{Answer, Stop};
+use crate::kernel::items::Access::{ByPosition, ByValue};
+use crate::kernel::items::{Item, Items, elements, maps};
+use crate::kernel::rows::{Answer, Stop};
 use crate::signature::Parameter::*;
 use crate::types::common_type;
 

@@ -18,7 +18,7 @@ use super::Function;
 use crate::call::Call;
 use crate::java::random::Random;
 use crate::kernel::Kernel;
-use crate::rows::{Answer, Row, Stop};
+use crate::kernel::rows::{Answer, Row, Stop};
 use crate::signature::Parameter::*;
 use crate::types::digits;
 

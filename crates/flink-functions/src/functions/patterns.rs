@@ -11,10 +11,10 @@ use itertools::Itertools;
 
 use super::Function;
 use crate::call::Call;
-use crate::compiled::Compiled;
 use crate::java::hash;
 use crate::java::regex::{Regex, push_literal};
-use crate::rows::{Answer, Stop};
+use crate::kernel::compiled::Compiled;
+use crate::kernel::rows::{Answer, Stop};
 use crate::short_circuit::is_repeatable;
 use crate::signature::Parameter::*;
 use crate::types::STRING;

@@ -9,7 +9,7 @@ use flink_casts::number::{decimal_to_double, divide_rounding, power_of_ten, resc
 
 use super::{Function, time_units};
 use crate::call::Call;
-use crate::rows::{Row, Stop};
+use crate::kernel::rows::{Row, Stop};
 use crate::signature::Parameter::*;
 use crate::types::{decimal, digits};
 

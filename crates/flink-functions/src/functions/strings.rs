@@ -12,7 +12,7 @@ use flink_casts::types::{array_type, field_of};
 use super::Function;
 use crate::call::Call;
 use crate::java::url;
-use crate::rows::{Answer, Row, Stop};
+use crate::kernel::rows::{Answer, Row, Stop};
 use crate::signature::Parameter::*;
 use crate::typed::Typed;
 use crate::types::STRING;

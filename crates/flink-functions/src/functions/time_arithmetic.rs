@@ -13,7 +13,7 @@ use super::Function;
 use super::literals::interval_literal;
 use super::time_units::unit_length;
 use crate::call::Call;
-use crate::rows::{Answer, Row, Stop};
+use crate::kernel::rows::{Answer, Row, Stop};
 use crate::signature::Parameter::*;
 use crate::syntax::Length;
 use crate::typed::Typed;

@@ -14,8 +14,8 @@ use flink_casts::types::{field_of, timestamp_field};
 
 use super::Function;
 use crate::call::Call;
-use crate::compiled::Compiled;
-use crate::rows::{Answer, Row, Stop};
+use crate::kernel::compiled::Compiled;
+use crate::kernel::rows::{Answer, Row, Stop};
 use crate::signature::Parameter::*;
 use crate::types::{TIME, is_instant};
 

@@ -14,7 +14,7 @@ use flink_casts::types::{field_of, precision, timestamp_field};
 use super::Function;
 use super::time_arithmetic::{add_months, months_and_millis};
 use crate::call::Call;
-use crate::rows::{Row, Stop};
+use crate::kernel::rows::{Row, Stop};
 use crate::signature::Parameter::*;
 use crate::syntax::Length;
 use crate::types::{is_dated, is_instant, is_interval};

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 
-use crate::rows::{Answer, Stop};
+use crate::kernel::rows::{Answer, Stop};
 
 pub(crate) enum Charset {
     /// One byte for each character up to this one.

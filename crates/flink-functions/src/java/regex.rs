@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use fancy_regex::{Error, ParseError};
 
-use crate::rows::{Answer, Stop};
+use crate::kernel::rows::{Answer, Stop};
 
 pub(crate) struct Regex {
     plain: fancy_regex::Regex,

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use datafusion::common::{Result, plan_err};
 use flink_sql::ast::SqlType;
-use flink_sql::build::{balanced, binary, string};
+use flink_sql::build::{balanced, binary, negate_if, string};
 use sqlparser::ast::{
     AccessExpr, BinaryOperator, CastKind, DataType, Expr, Function, FunctionArg, FunctionArgExpr,
     FunctionArguments, Ident, ObjectName, Subscript, TimezoneInfo, TrimWhereField, UnaryOperator,
@@ -32,7 +32,7 @@ pub(super) fn before_operands(expr: Expr) -> Result<Expr> {
         Expr::CompoundFieldAccess { root, access_chain } => access(*root, access_chain)?,
         Expr::BinaryOp { left, op, right } => match (&op, rows_equal(&left, &right)) {
             (BinaryOperator::Eq, Some(equal)) => equal,
-            (BinaryOperator::NotEq, Some(equal)) => not(equal, true),
+            (BinaryOperator::NotEq, Some(equal)) => negate_if(equal, true),
             (BinaryOperator::Overlaps, _) => match (*left, *right) {
                 (Expr::Tuple(left), Expr::Tuple(right)) => {
                     call("periods overlap", [left, right].concat())
@@ -48,8 +48,8 @@ pub(super) fn before_operands(expr: Expr) -> Result<Expr> {
         } => {
             let rows: Option<_> = list.iter().map(|row| rows_equal(&expr, row)).collect();
             match rows.and_then(|rows| balanced(rows, &BinaryOperator::Or)) {
-                Some(any) => not(any, negated),
-                None => not(call("in list", [*expr].into_iter().chain(list)), negated),
+                Some(any) => negate_if(any, negated),
+                None => negate_if(call("in list", [*expr].into_iter().chain(list)), negated),
             }
         }
         other => other,
@@ -95,7 +95,7 @@ pub(super) fn after_operands(expr: Expr) -> Expr {
             negated,
             low,
             high,
-        } => not(call("between and", [*expr, *low, *high]), negated),
+        } => negate_if(call("between and", [*expr, *low, *high]), negated),
         Expr::Case {
             operand,
             conditions,
@@ -171,13 +171,13 @@ fn special_call(expr: Expr) -> Expr {
             expr,
             pattern,
             escape_char,
-        } => not(matching("is like", expr, pattern, escape_char), negated),
+        } => negate_if(matching("is like", expr, pattern, escape_char), negated),
         Expr::SimilarTo {
             negated,
             expr,
             pattern,
             escape_char,
-        } => not(matching("similar to", expr, pattern, escape_char), negated),
+        } => negate_if(matching("similar to", expr, pattern, escape_char), negated),
         other => other,
     }
 }
@@ -252,16 +252,6 @@ fn rows_equal(left: &Expr, right: &Expr) -> Option<Expr> {
     let equal = |(a, b): (&Expr, &Expr)| binary(a.clone(), BinaryOperator::Eq, b.clone());
     let terms = left.iter().zip(right).map(equal).collect();
     balanced(terms, &BinaryOperator::And).filter(|_| left.len() == right.len())
-}
-
-fn not(condition: Expr, negated: bool) -> Expr {
-    match negated {
-        true => Expr::UnaryOp {
-            op: UnaryOperator::Not,
-            expr: Box::new(condition),
-        },
-        false => condition,
-    }
 }
 
 fn number(expr: &Expr) -> Option<&str> {

@@ -2,13 +2,13 @@
 //!
 //! Every query, expression and table must be read through [`Reader`], which attaches their hints.
 
+mod alter;
 mod ddl;
 mod dialect;
 mod dml;
 mod expressions;
 mod external;
 mod hints;
-mod json;
 mod limits;
 mod show;
 mod statement;

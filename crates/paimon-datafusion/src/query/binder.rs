@@ -13,7 +13,7 @@ use futures::future::BoxFuture;
 use super::columns::aliased;
 use super::error::{QueryError, refuse_any, unsupported};
 use super::from::Relation;
-use super::tables::TableKey;
+use super::from::tables::TableKey;
 use super::{depth, values};
 use crate::Result;
 use crate::catalog::FullName;

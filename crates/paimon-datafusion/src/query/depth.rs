@@ -6,7 +6,7 @@ use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::logical_expr::{Expr, LogicalPlan, Operator};
 
-use super::outer_columns::subquery_of;
+use super::subqueries::outer_columns::subquery_of;
 
 const MAX_LEVELS: usize = 25_000;
 /// Each mention of a view or of a `WITH` query is a copy, so plans can double with each level.

@@ -11,7 +11,7 @@ use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::outer_columns::has_subquery;
+use super::subqueries::outer_columns::has_subquery;
 
 /// So many terms on each table stay apart, for the scan to prune by.
 const TERMS_APART: usize = 64;

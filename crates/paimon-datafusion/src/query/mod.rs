@@ -7,30 +7,17 @@
 
 mod binder;
 mod columns;
-mod correlation;
-mod dependent;
 mod depth;
 mod error;
-mod exists;
 mod from;
-mod group_by;
-mod joins;
 mod long_conditions;
-mod outer_columns;
 mod paths;
 mod planner;
 mod scans;
 mod select;
 mod set_operations;
-mod single_value;
 mod subqueries;
-mod table_functions;
-mod tables;
-mod time_travel;
-mod time_windows;
-mod unnest;
 mod values;
-mod views;
 
 use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
 use datafusion::arrow::datatypes::Schema;
@@ -42,11 +29,11 @@ use flink_sql::ast::{self, Name};
 
 use self::binder::{Binder, Scope};
 pub(crate) use self::depth::check as check_depth;
-pub(crate) use self::exists::optimizer_rules;
+pub(crate) use self::from::tables::with_declared_columns;
+pub(crate) use self::from::views::run as run_view_statement;
 use self::planner::Planner;
 pub(crate) use self::scans::{scan_as, scan_of};
-pub(crate) use self::tables::with_declared_columns;
-pub(crate) use self::views::run as run_view_statement;
+pub(crate) use self::subqueries::exists::optimizer_rules;
 use crate::Result;
 use crate::session::Context;
 
@@ -62,7 +49,7 @@ pub(crate) async fn plan(
     let mut binder = Binder::new(cx);
     let plan = binder.query(query, &scope).await?;
     match binder.has_subqueries {
-        true => Ok(correlation::simplify(plan)?),
+        true => Ok(subqueries::correlation::simplify(plan)?),
         false => Ok(plan),
     }
 }

@@ -8,7 +8,7 @@ use std::cmp::Ordering;
 use serde_json::Value;
 
 use super::text;
-use crate::rows::{Answer, Stop};
+use crate::kernel::rows::{Answer, Stop};
 
 pub(super) struct Path {
     /// Whether finding nothing is an error, as it is unless the path begins with `lax`.

@@ -11,10 +11,10 @@ use serde_json::Value;
 use super::path::Path;
 use super::text::{parse, serialize, unquoted};
 use crate::call::Call;
-use crate::compiled::Compiled;
 use crate::functions::Function;
 use crate::functions::literals::named_type;
-use crate::rows::{Answer, Row, Stop};
+use crate::kernel::compiled::Compiled;
+use crate::kernel::rows::{Answer, Row, Stop};
 use crate::signature::Parameter::*;
 use crate::types::STRING;
 

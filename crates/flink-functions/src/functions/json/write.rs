@@ -18,7 +18,7 @@ use crate::call::Call;
 use crate::cast::failed;
 use crate::functions::Function;
 use crate::kernel::Kernel;
-use crate::rows::{Answer, Row, Stop};
+use crate::kernel::rows::{Answer, Row, Stop};
 use crate::signature::Parameter::*;
 use crate::types::STRING;
 

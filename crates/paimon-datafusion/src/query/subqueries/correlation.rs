@@ -16,11 +16,11 @@ use datafusion::logical_expr::{
 };
 use itertools::Itertools;
 
-use super::columns::{all_columns, append, column, project, qualified};
 use super::dependent::Dependent;
-use super::depth;
 use super::outer_columns::{free_columns, has_subquery, is_lateral, subquery_of};
 use super::single_value::single_value;
+use crate::query::columns::{all_columns, append, column, project, qualified};
+use crate::query::depth;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Use {
@@ -31,7 +31,7 @@ enum Use {
 }
 
 /// Goes from the outside in, so that each subquery names only the query directly around it.
-pub(super) fn simplify(plan: LogicalPlan) -> Result<LogicalPlan> {
+pub(in crate::query) fn simplify(plan: LogicalPlan) -> Result<LogicalPlan> {
     Ok(plan.transform_down_with_subqueries(simplify_node)?.data)
 }
 

@@ -11,20 +11,21 @@ use flink_sql::ast::{Name, Properties};
 use paimon_core::Table;
 use paimon_format::{Field, Options};
 
-use super::binder::{Binder, Expansion, Scope};
-use super::columns::{column, field_of, project, qualified};
-use super::error::{QueryError, unsupported};
-use super::from::name_of;
-use super::scans::{scan, scan_as};
-use super::{plan_expr, time_travel};
+use super::name_of;
+use super::time_travel;
 use crate::catalog::{Column, Columns, Entry, FullName, Source};
+use crate::query::binder::{Binder, Expansion, Scope};
+use crate::query::columns::{column, field_of, project, qualified};
+use crate::query::error::{QueryError, unsupported};
+use crate::query::plan_expr;
+use crate::query::scans::{scan, scan_as};
 use crate::scan::{self, PaimonTable};
 use crate::session::Context;
 use crate::streaming::Followed;
 use crate::{Result, connectors};
 
 /// One mention of a table.
-pub(super) struct TableReading {
+pub(in crate::query) struct TableReading {
     name: Name,
     /// Whether the name is a string, and so the path of some files.
     is_path: bool,
@@ -33,17 +34,17 @@ pub(super) struct TableReading {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct ReadingOptions {
+pub(in crate::query) struct ReadingOptions {
     hints: Properties,
     /// The option that `AS OF` stands for.
     version: Option<(String, String)>,
 }
 
-pub(super) type TableKey = (FullName, ReadingOptions);
+pub(in crate::query) type TableKey = (FullName, ReadingOptions);
 
 impl TableReading {
     /// `left` is what the table will be joined to.
-    pub(super) fn new(
+    pub fn new(
         cx: &Context,
         name: &ObjectName,
         hints: &[ast::Expr],
@@ -87,11 +88,7 @@ impl ReadingOptions {
 }
 
 impl Binder<'_> {
-    pub(super) async fn table(
-        &mut self,
-        reading: TableReading,
-        scope: &Scope,
-    ) -> Result<LogicalPlan> {
+    pub async fn table(&mut self, reading: TableReading, scope: &Scope) -> Result<LogicalPlan> {
         let start = reading.span.start;
         self.resolve(reading, scope)
             .await

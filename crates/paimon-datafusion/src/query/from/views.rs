@@ -10,11 +10,11 @@ use itertools::Itertools;
 use paimon_core::catalog::{EntryKind, View};
 use paimon_format::Field;
 
-use super::binder::{Binder, Expansion, Scope};
-use super::columns::renamed;
-use super::error::QueryError;
 use crate::Result;
 use crate::catalog::{Entry, FullName, field_of_arrow};
+use crate::query::binder::{Binder, Expansion, Scope};
+use crate::query::columns::renamed;
+use crate::query::error::QueryError;
 use crate::session::Context;
 
 pub(crate) async fn run(cx: &Context, statement: ViewDdl) -> Result<()> {
@@ -113,7 +113,7 @@ async fn define(
 }
 
 impl Binder<'_> {
-    pub(super) fn check_no_cycle(&self, name: &FullName, scope: &Scope) -> Result<()> {
+    pub fn check_no_cycle(&self, name: &FullName, scope: &Scope) -> Result<()> {
         let path = self.defining.iter().chain(&scope.views);
         let cycle = path.skip_while(|view| *view != name).collect_vec();
         if cycle.is_empty() {
@@ -124,7 +124,7 @@ impl Binder<'_> {
     }
 
     /// Plans the first of the view's spellings that can be planned.
-    pub(super) async fn view(
+    pub async fn view(
         &mut self,
         name: &FullName,
         view: &View,

@@ -14,13 +14,13 @@ use flink_sql::ast::{SqlType, TypeKind};
 use flink_sql::build::{self, as_call};
 use itertools::Itertools;
 
-use super::binder::Scope;
-use super::error::{QueryError, unsupported};
-use super::planner::Planner;
-use super::select::select_of;
-use super::table_functions::value_of;
-use super::time_windows::{TimeWindows, WindowKind};
+use super::select_of;
 use crate::Result;
+use crate::query::binder::Scope;
+use crate::query::error::{QueryError, unsupported};
+use crate::query::from::table_functions::value_of;
+use crate::query::from::time_windows::{TimeWindows, WindowKind};
+use crate::query::planner::Planner;
 use crate::session::Context;
 
 const WINDOW_COLUMNS: [&str; 3] = ["#window_start", "#window_end", "#window_time"];

@@ -12,7 +12,7 @@ use datafusion::logical_expr::{Expr, Filter, LogicalPlan};
 use datafusion::optimizer::decorrelate_predicate_subquery::DecorrelatePredicateSubquery;
 use datafusion::optimizer::{ApplyOrder, Optimizer, OptimizerConfig, OptimizerRule};
 
-use super::long_conditions::PackLongConditions;
+use crate::query::long_conditions::PackLongConditions;
 
 /// DataFusion's rules and ours. This one comes just before the one that it uses.
 pub(crate) fn optimizer_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {

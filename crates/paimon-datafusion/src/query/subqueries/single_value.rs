@@ -13,7 +13,7 @@ use datafusion::logical_expr::{
     Volatility,
 };
 
-use super::columns::all_columns;
+use crate::query::columns::all_columns;
 
 pub(super) fn single_value(plan: LogicalPlan) -> crate::Result<LogicalPlan> {
     let function = AggregateUDF::from(SingleValue(Signature::any(1, Volatility::Immutable)));

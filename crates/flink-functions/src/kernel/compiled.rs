@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::call::Call;
-use crate::rows::{Answer, Row};
+use crate::kernel::rows::{Answer, Row};
 
 /// How many different values of one argument are remembered.
 const REMEMBERED: usize = 64;

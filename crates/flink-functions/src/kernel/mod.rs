@@ -3,6 +3,11 @@
 //! A kernel is built when the types of its arguments are known, so it resolves no overloads and
 //! does not depend on the metadata that reaches it at run time.
 
+pub(crate) mod compiled;
+pub(crate) mod items;
+pub(crate) mod output;
+pub(crate) mod rows;
+
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;

@@ -18,8 +18,8 @@ use datafusion::logical_expr::{
 };
 use itertools::Itertools;
 
-use super::columns::{all_columns, column, project};
 use super::outer_columns::{beyond, free_columns, is_lateral, replace_in_node, replace_in_plan};
+use crate::query::columns::{all_columns, column, project};
 
 pub(super) struct Dependent {
     outer_columns: Vec<Column>,

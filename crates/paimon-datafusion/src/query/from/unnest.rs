@@ -10,21 +10,21 @@ use flink_casts::type_name;
 use flink_casts::types::{declared, element};
 use itertools::Itertools;
 
-use super::binder::{Binder, Scope};
-use super::columns::{
+use super::Relation;
+use crate::Result;
+use crate::query::binder::{Binder, Scope};
+use crate::query::columns::{
     all_columns, append, check_names, column, column_list, field_of, generated_name, project,
 };
-use super::error::{QueryError, unsupported};
-use super::from::Relation;
-use super::planner::Planner;
-use crate::Result;
+use crate::query::error::{QueryError, unsupported};
+use crate::query::planner::Planner;
 
 const ENTRY: &str = "#entry";
 const ORDINAL: &str = "#ordinal";
 
 impl Binder<'_> {
     /// With `keep_empty`, a row whose collection has no elements appears once, with nulls.
-    pub(super) async fn unnest(
+    pub async fn unnest(
         &mut self,
         left: Relation,
         factor: Box<TableFactor>,

@@ -4,6 +4,12 @@
 //! takes one column, and treats nulls rightly only as a whole term of a filter, so any other is
 //! respelled with `EXISTS`.
 
+pub(super) mod correlation;
+mod dependent;
+pub(super) mod exists;
+pub(super) mod outer_columns;
+mod single_value;
+
 use std::collections::HashSet;
 use std::convert::Infallible;
 use std::ops::ControlFlow;
@@ -13,20 +19,19 @@ use datafusion::common::TableReference;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use datafusion::sql::sqlparser::ast::helpers::attached_token::AttachedToken;
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, CaseWhen, Expr, Ident, Query, Select, UnaryOperator, Value, VisitMut,
-    VisitorMut,
+    BinaryOperator, CaseWhen, Expr, Ident, Query, Select, Value, VisitMut, VisitorMut,
 };
 use flink_casts::Zone;
-use flink_sql::build::{self, binary};
+use flink_sql::build::{self, binary, negate_if};
 use itertools::Itertools;
 
-use super::binder::{Binder, Scope};
-use super::columns::{column, project, qualified, renamed};
+use crate::query::binder::{Binder, Scope};
+use crate::query::columns::{column, project, qualified, renamed};
 
-use super::error::QueryError;
-use super::outer_columns::free_columns;
-use super::planner::{Planner, input_name, input_named};
-use super::single_value::single_value;
+use self::outer_columns::free_columns;
+use self::single_value::single_value;
+use crate::query::error::QueryError;
+use crate::query::planner::{Planner, input_name, input_named};
 use crate::{Error, Result};
 
 impl Binder<'_> {
@@ -246,7 +251,8 @@ impl Memberships<'_, '_> {
         };
         let equal = Box::new(equal);
         if is_filter && negated {
-            return Ok(Some(not(self.exists(set, Some(Expr::IsNotFalse(equal))))));
+            let may_be_member = self.exists(set, Some(Expr::IsNotFalse(equal)));
+            return Ok(Some(negate_if(may_be_member, true)));
         }
         let found = self.exists(set.clone(), Some(*equal.clone()));
         if is_filter {
@@ -268,7 +274,7 @@ impl Memberships<'_, '_> {
             _ => self.exists(set, Some(Expr::IsNull(equal))),
         };
         let is_member = three_valued(found, unknown);
-        Ok(Some(if negated { not(is_member) } else { is_member }))
+        Ok(Some(negate_if(is_member, negated)))
     }
 
     fn exists(&mut self, set: LogicalPlan, condition: Option<Expr>) -> Expr {
@@ -276,13 +282,6 @@ impl Memberships<'_, '_> {
             subquery: build::select_where(self.planner.input(set), condition),
             negated: false,
         }
-    }
-}
-
-fn not(expr: Expr) -> Expr {
-    Expr::UnaryOp {
-        op: UnaryOperator::Not,
-        expr: Box::new(expr),
     }
 }
 

@@ -9,13 +9,13 @@ use datafusion::sql::sqlparser::ast::{
 };
 use flink_sql::build::as_call;
 
-use super::binder::{Binder, Scope};
-use super::error::{QueryError, unsupported};
-use super::from::Relation;
-use super::planner::Planner;
+use super::Relation;
 use super::time_windows::{TimeWindows, WindowKind};
-use super::{evaluate, scan_as};
 use crate::Result;
+use crate::query::binder::{Binder, Scope};
+use crate::query::error::{QueryError, unsupported};
+use crate::query::planner::Planner;
+use crate::query::{evaluate, scan_as};
 use paimon_core::near::suggestion;
 
 const WINDOW_COLUMNS: [&str; 3] = ["window_start", "window_end", "window_time"];
@@ -68,7 +68,7 @@ impl TableCall {
     }
 }
 
-pub(super) fn value_of(argument: &FunctionArg) -> Result<&Expr> {
+pub(in crate::query) fn value_of(argument: &FunctionArg) -> Result<&Expr> {
     let (FunctionArg::Named { arg, .. }
     | FunctionArg::ExprNamed { arg, .. }
     | FunctionArg::Unnamed(arg)) = argument;
@@ -81,7 +81,7 @@ pub(super) fn value_of(argument: &FunctionArg) -> Result<&Expr> {
 }
 
 impl Binder<'_> {
-    pub(super) async fn table_function(
+    pub async fn table_function(
         &mut self,
         factor: Box<TableFactor>,
         scope: &Scope,

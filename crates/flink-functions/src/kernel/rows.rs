@@ -19,7 +19,7 @@ use flink_casts::types::{element, field_of, is_binary};
 
 use crate::call::Call;
 use crate::kernel::Kernel;
-use crate::output::Output;
+use crate::kernel::output::Output;
 use crate::types::{DAY_TIME, STRING, is_interval};
 
 /// Why a row has no value.

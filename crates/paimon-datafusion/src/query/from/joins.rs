@@ -11,23 +11,18 @@ use datafusion::sql::sqlparser::ast::{
 use flink_sql::build;
 use itertools::Itertools;
 
-use super::binder::{Binder, Scope};
-use super::columns::{all_columns, append, column, project, qualified};
-use super::outer_columns::{free_columns, has_subquery, subquery_of};
+use crate::query::binder::{Binder, Scope};
+use crate::query::columns::{all_columns, append, column, project, qualified};
+use crate::query::subqueries::outer_columns::{free_columns, has_subquery, subquery_of};
 
-use super::error::{QueryError, unsupported};
-use super::from::{Relation, Visible, is_lateral, name_of};
-use super::planner::Planner;
+use super::{Relation, Visible, is_lateral, name_of};
 use crate::Result;
 use crate::catalog::AnyCase;
+use crate::query::error::{QueryError, unsupported};
+use crate::query::planner::Planner;
 
 impl Binder<'_> {
-    pub(super) async fn join(
-        &mut self,
-        left: Relation,
-        join: Join,
-        scope: &Scope,
-    ) -> Result<Relation> {
+    pub async fn join(&mut self, left: Relation, join: Join, scope: &Scope) -> Result<Relation> {
         let (kind, constraint) = kind_of(join.join_operator)?;
         let factor = Box::new(join.relation);
         let right = if !is_lateral(&factor) {

@@ -1,5 +1,13 @@
 //! Plans the items of a FROM clause.
 
+mod joins;
+pub(super) mod table_functions;
+pub(super) mod tables;
+mod time_travel;
+pub(super) mod time_windows;
+mod unnest;
+pub(super) mod views;
+
 use std::ops::ControlFlow;
 
 use datafusion::common::{Column, DFSchema, TableReference};
@@ -14,11 +22,11 @@ use flink_sql::build::{self, identifier};
 use futures::future::BoxFuture;
 use itertools::Itertools;
 
-use super::binder::{Binder, Scope};
-use super::columns::{aliased, qualified};
-use super::error::{QueryError, refuse_any, unsupported};
-use super::tables::TableReading;
+use self::tables::TableReading;
 use crate::Result;
+use crate::query::binder::{Binder, Scope};
+use crate::query::columns::{aliased, qualified};
+use crate::query::error::{QueryError, refuse_any, unsupported};
 
 /// Those between commas. The parser limits the others.
 const MAX_TABLES: usize = 500;

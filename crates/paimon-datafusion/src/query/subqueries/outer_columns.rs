@@ -11,9 +11,9 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 /// Outer columns, each with what is to stand in its place.
-pub(super) type Replacements = [(Column, Expr)];
+pub(in crate::query) type Replacements = [(Column, Expr)];
 
-pub(super) fn subquery_of(expr: &Expr) -> Option<&Subquery> {
+pub(in crate::query) fn subquery_of(expr: &Expr) -> Option<&Subquery> {
     match expr {
         Expr::ScalarSubquery(subquery) => Some(subquery),
         Expr::Exists(exists) => Some(&exists.subquery),
@@ -23,7 +23,7 @@ pub(super) fn subquery_of(expr: &Expr) -> Option<&Subquery> {
     }
 }
 
-pub(super) fn has_subquery(expr: &Expr) -> bool {
+pub(in crate::query) fn has_subquery(expr: &Expr) -> bool {
     matches!(
         expr.exists(|part| Ok(subquery_of(part).is_some())),
         Ok(true)
@@ -36,7 +36,7 @@ pub(super) fn is_lateral(right: &LogicalPlan) -> bool {
 }
 
 /// The outer columns that the plan or a subquery in it names, and that it does not supply itself.
-pub(super) fn free_columns(plan: &LogicalPlan) -> Result<IndexSet<Column>> {
+pub(in crate::query) fn free_columns(plan: &LogicalPlan) -> Result<IndexSet<Column>> {
     let mut free = IndexSet::new();
     plan.apply_expressions(|expr| {
         for reference in find_out_reference_exprs(expr) {

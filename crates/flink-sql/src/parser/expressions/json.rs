@@ -13,9 +13,9 @@ use sqlparser::ast::{Expr, UnaryOperator, Value};
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
-use super::types;
-use super::words::{Parsed, Words};
 use crate::build::{call, string};
+use crate::parser::types;
+use crate::parser::words::{Parsed, Words};
 
 /// The reader of the arguments of the function with this upper-case name.
 pub(super) fn arguments_of(name: &str) -> Option<fn(&mut Parser) -> Parsed<Expr>> {

@@ -9,24 +9,29 @@
 //! | `TABLE t` in a window function | the subquery `SELECT * FROM t` |
 //! | `TABLE t PARTITION BY k` | the tuple of that subquery and `k` |
 
+mod calls;
+mod json;
+mod literals;
+
 use sqlparser::ast::helpers::attached_token::AttachedToken;
-use sqlparser::ast::{
-    BinaryOperator, CaseWhen, CastKind, DateTimeField, Expr, TrimWhereField, Value,
-};
+use sqlparser::ast::{BinaryOperator, CaseWhen, CastKind, Expr};
 use sqlparser::dialect::{Dialect, GenericDialect, Precedence};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
-use super::words::{Parsed, Words, error_at, is_word};
-use super::{PATH_QUOTE, json, types};
-use crate::ast::{SqlType, TypeKind};
+use self::calls::{
+    cast, position, rounding, table_argument, trim_spaces, trims_spaces, unit_first,
+};
+use self::literals::{
+    LOCAL_TIMESTAMP, continued_string, interval, local_timestamp, unicode_literal,
+};
 use crate::build::{self, call, string};
+use crate::parser::PATH_QUOTE;
+use crate::parser::words::{Parsed, Words, error_at};
 
 /// The longest text of an operand that a lowering may copy. Copies of copies grow exponentially.
 const MAX_COPIED_TEXT: usize = 10_000;
-
-const LOCAL_TIMESTAMP: &str = "TIMESTAMP WITH LOCAL TIME ZONE";
 
 pub(super) fn prefix(parser: &mut Parser) -> Option<Parsed<Expr>> {
     let word = match &parser.peek_token_ref().token {
@@ -128,23 +133,6 @@ fn connect(
     build::balanced(terms, op).map_or_else(|| parser.missing("a condition"), Ok)
 }
 
-/// A string, with those that continue it on the next lines.
-fn continued_string(parser: &mut Parser) -> Parsed<Expr> {
-    let mut literal = parser.parse_value()?;
-    while let Token::SingleQuotedString(more) = &parser.peek_token_ref().token
-        && let Value::SingleQuotedString(text) = &mut literal.value
-    {
-        if parser.location().line == parser.get_current_token().span.end.line {
-            let message =
-                "a string follows another; join them with ||, or put an alias in backticks";
-            return error_at(parser.location(), message);
-        }
-        text.push_str(more);
-        parser.advance_token();
-    }
-    Ok(Expr::Value(literal))
-}
-
 fn copy(parser: &Parser, expr: &Expr) -> Parsed<Expr> {
     if expr.to_string().len() > MAX_COPIED_TEXT {
         return error_at(
@@ -218,33 +206,6 @@ fn arguments(parser: &mut Parser, inner: impl FnOnce(&mut Parser) -> Parsed<Expr
     Ok(expr)
 }
 
-fn cast(parser: &mut Parser, kind: CastKind) -> Parsed<Expr> {
-    let expr = Box::new(parser.parse_expr()?);
-    parser.require("AS")?;
-    let data_type = if types::at_type(parser) {
-        types::data_type(parser)?.to_cast_type()
-    } else {
-        parser.parse_data_type()?
-    };
-    Ok(Expr::Cast {
-        kind,
-        expr,
-        data_type,
-        array: false,
-        format: None,
-    })
-}
-
-fn local_timestamp(parser: &mut Parser) -> Parsed<Expr> {
-    parser.require(LOCAL_TIMESTAMP)?;
-    let text = parser.string()?;
-    let digits = text
-        .rsplit_once('.')
-        .map_or(0, |(_, fraction)| fraction.len().min(9));
-    let data_type = SqlType::nullable(TypeKind::TimestampLtz(digits as u8));
-    Ok(build::cast(string(text), &data_type))
-}
-
 fn map(parser: &mut Parser) -> Parsed<Expr> {
     parser.advance_token();
     parser.expect_token(&Token::LBracket)?;
@@ -254,140 +215,4 @@ fn map(parser: &mut Parser) -> Parsed<Expr> {
     }
     parser.expect_token(&Token::RBracket)?;
     Ok(call("map", entries))
-}
-
-fn table_argument(parser: &mut Parser) -> Parsed<Expr> {
-    parser.advance_token();
-    let table = Expr::Subquery(build::select_all(build::table(
-        parser.parse_object_name(false)?,
-    )));
-    if !parser.eat("PARTITION BY") {
-        return Ok(table);
-    }
-    let keys = match parser.parse_expr()? {
-        Expr::Tuple(keys) => keys,
-        key => vec![key],
-    };
-    Ok(Expr::Tuple([table].into_iter().chain(keys).collect()))
-}
-
-fn time_unit(parser: &mut Parser) -> Parsed<Expr> {
-    let unit = parser
-        .string()
-        .or_else(|_| parser.identifier())?
-        .to_ascii_uppercase();
-    Ok(string(
-        unit.trim_start_matches("SQL_TSI_").trim_end_matches('S'),
-    ))
-}
-
-fn rounding(parser: &mut Parser, name: &str) -> Parsed<Expr> {
-    let mut arguments = parser.parse_comma_separated(Parser::parse_expr)?;
-    if parser.eat("TO") {
-        arguments.push(time_unit(parser)?);
-    }
-    Ok(call(name, arguments))
-}
-
-fn unit_first(parser: &mut Parser, name: &str) -> Parsed<Expr> {
-    let mut arguments = vec![time_unit(parser)?];
-    parser.expect_token(&Token::Comma)?;
-    arguments.extend(parser.parse_comma_separated(Parser::parse_expr)?);
-    Ok(call(&name.to_ascii_lowercase(), arguments))
-}
-
-fn position(parser: &mut Parser) -> Parsed<Expr> {
-    let mut arguments = vec![parser.parse_subexpr(GenericDialect.prec_value(Precedence::Between))?];
-    parser.require("IN")?;
-    arguments.push(parser.parse_expr()?);
-    arguments.extend(
-        parser
-            .eat("FROM")
-            .then(|| parser.parse_expr())
-            .transpose()?,
-    );
-    Ok(call("locate", arguments))
-}
-
-/// Whether this is `TRIM([BOTH | LEADING | TRAILING] FROM …)`, which names no characters.
-fn trims_spaces(parser: &Parser) -> bool {
-    let word_at = |index, word| is_word(&parser.peek_nth_token_ref(index).token, word);
-    word_at(2, "FROM")
-        || (word_at(3, "FROM")
-            && ["BOTH", "LEADING", "TRAILING"]
-                .iter()
-                .any(|side| word_at(2, side)))
-}
-
-fn trim_spaces(parser: &mut Parser) -> Parsed<Expr> {
-    let side = if parser.at("FROM") {
-        TrimWhereField::Both
-    } else {
-        parser.parse_trim_where()?
-    };
-    parser.require("FROM")?;
-    Ok(Expr::Trim {
-        expr: Box::new(parser.parse_expr()?),
-        trim_where: Some(side),
-        trim_what: Some(Box::new(string(" "))),
-        trim_characters: None,
-    })
-}
-
-fn interval(parser: &mut Parser) -> Parsed<Expr> {
-    use DateTimeField::*;
-    parser.advance_token();
-    let mut expr = parser.parse_interval()?;
-    if let Expr::Interval(interval) = &mut expr {
-        for field in [&mut interval.leading_field, &mut interval.last_field]
-            .into_iter()
-            .flatten()
-        {
-            *field = match field {
-                Years => Year,
-                Months => Month,
-                Weeks => Week(None),
-                Days => Day,
-                Hours => Hour,
-                Minutes => Minute,
-                Seconds => Second,
-                _ => continue,
-            };
-        }
-    }
-    Ok(expr)
-}
-
-/// `U&'…' [UESCAPE 'c']`. The tokenizer has already replaced the escapes that use a backslash.
-fn unicode_literal(parser: &mut Parser) -> Parsed<Expr> {
-    let location = parser.location();
-    let text = parser.string()?;
-    let Some(escape) = parser
-        .string_after("UESCAPE")?
-        .filter(|escape| escape != "\\")
-    else {
-        return Ok(string(text));
-    };
-    match unescape(&text, &escape) {
-        Some(text) => Ok(string(text)),
-        None => error_at(
-            location,
-            format!("each {escape} must be followed by four hexadecimal digits"),
-        ),
-    }
-}
-
-fn unescape(text: &str, escape: &str) -> Option<String> {
-    let mut parts = text.split(escape);
-    let mut units: Vec<u16> = parts.next()?.encode_utf16().collect();
-    while let Some(part) = parts.next() {
-        if part.is_empty() {
-            units.extend(escape.encode_utf16().chain(parts.next()?.encode_utf16()));
-        } else {
-            let (digits, rest) = part.split_at_checked(4)?;
-            units.push(u16::from_str_radix(digits, 16).ok()?);
-            units.extend(rest.encode_utf16());
-        }
-    }
-    String::from_utf16(&units).ok()
 }

@@ -10,10 +10,10 @@ use flink_casts::type_name;
 use flink_casts::types::timestamp_field;
 use paimon_format::options::{SCAN_TIMESTAMP_MILLIS, SCAN_VERSION};
 
-use super::columns::field_of;
-use super::error::{QueryError, unsupported};
-use super::{evaluate, plan_expr};
 use crate::Result;
+use crate::query::columns::field_of;
+use crate::query::error::{QueryError, unsupported};
+use crate::query::{evaluate, plan_expr};
 use crate::session::Context;
 
 /// `None` for a lookup join, which is as of a processing time of `left`, and so reads the present.

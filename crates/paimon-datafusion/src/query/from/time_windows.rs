@@ -14,16 +14,16 @@ use datafusion::sql::sqlparser::ast;
 use flink_casts::types::timestamp_field;
 use flink_casts::{Zone, type_name};
 
-use super::columns::{all_columns, append, column, field_of, project};
-use super::error::QueryError;
 use super::unnest::spread;
+use crate::query::columns::{all_columns, append, column, field_of, project};
+use crate::query::error::QueryError;
 use crate::{Error, Result};
 
 const TIME: &str = "#time";
 const BOUND: &str = "#bound";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum WindowKind {
+pub(in crate::query) enum WindowKind {
     Tumble,
     Hop,
     Cumulate,
@@ -32,7 +32,7 @@ pub(super) enum WindowKind {
 
 impl WindowKind {
     /// The kind that an upper-case function name stands for.
-    pub(super) fn named(name: &str) -> Option<Self> {
+    pub fn named(name: &str) -> Option<Self> {
         Some(match name {
             "TUMBLE" => Self::Tumble,
             "HOP" => Self::Hop,
@@ -43,7 +43,7 @@ impl WindowKind {
     }
 
     /// The names of the intervals, in order. Only `OFFSET` may be left out.
-    pub(super) fn intervals(self) -> &'static [&'static str] {
+    pub fn intervals(self) -> &'static [&'static str] {
         match self {
             Self::Tumble => &["SIZE", "OFFSET"],
             Self::Hop => &["SLIDE", "SIZE", "OFFSET"],
@@ -52,7 +52,7 @@ impl WindowKind {
         }
     }
 
-    pub(super) fn misused(self, problem: impl Into<String>) -> Error {
+    pub fn misused(self, problem: impl Into<String>) -> Error {
         let usage = match self {
             Self::Tumble => "TUMBLE(TABLE t, DESCRIPTOR(time), size [, offset])",
             Self::Hop => "HOP(TABLE t, DESCRIPTOR(time), slide, size [, offset])",
@@ -64,22 +64,17 @@ impl WindowKind {
     }
 }
 
-pub(super) struct TimeWindows<'a> {
-    pub(super) kind: WindowKind,
-    pub(super) time: Expr,
-    pub(super) intervals: &'a [ast::Expr],
+pub(in crate::query) struct TimeWindows<'a> {
+    pub kind: WindowKind,
+    pub time: Expr,
+    pub intervals: &'a [ast::Expr],
     /// Sessions are found among the rows that agree in these.
-    pub(super) keys: Vec<Expr>,
+    pub keys: Vec<Expr>,
 }
 
 impl TimeWindows<'_> {
     /// Adds three columns of these names: the window's start, its end, and its last instant.
-    pub(super) fn assign(
-        self,
-        input: LogicalPlan,
-        names: [&str; 3],
-        zone: Zone,
-    ) -> Result<LogicalPlan> {
+    pub fn assign(self, input: LogicalPlan, names: [&str; 3], zone: Zone) -> Result<LogicalPlan> {
         let time_field = field_of(&self.time, input.schema())?;
         let DataType::Timestamp(_, instant_zone) = time_field.data_type() else {
             let found = type_name(&time_field);

@@ -16,8 +16,8 @@ use flink_casts::types::map_parts;
 
 use crate::call::Call;
 use crate::kernel::Kernel;
-use crate::output::Output;
-use crate::rows::{Answer, Collections, Column, Row, settle};
+use crate::kernel::output::Output;
+use crate::kernel::rows::{Answer, Collections, Column, Row, settle};
 
 /// The position of an argument, and of an element or entry among all of that argument's.
 pub(crate) type Item = (usize, usize);
