@@ -1,10 +1,8 @@
 //! Requests to a Gravitino server, within one metalake.
 
-use std::error::Error as _;
 use std::fmt;
 
 use http::{Method, StatusCode};
-use itertools::Itertools;
 use paimon_core::catalog::CatalogError;
 use paimon_core::{Error, Result};
 use paimon_format::Options;
@@ -13,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
-use crate::common::{CALL_TIMEOUT, CONNECT_TIMEOUT};
+use crate::common::{CALL_TIMEOUT, CONNECT_TIMEOUT, http_client, unreachable};
 
 const MEDIA_TYPE: &str = "application/vnd.gravitino.v1+json";
 
@@ -55,16 +53,7 @@ impl Client {
         let mut metalake = url.ok_or(CatalogError::InvalidAddress { expected })?;
         let address = metalake.as_str().trim_end_matches('/').to_owned();
         extend(&mut metalake, &["api", "metalakes", name]);
-        let mut http = reqwest::Client::builder()
-            .connect_timeout(CONNECT_TIMEOUT)
-            .timeout(CALL_TIMEOUT)
-            .redirect(reqwest::redirect::Policy::none());
-        if matches!(
-            metalake.host_str(),
-            Some("localhost" | "127.0.0.1" | "[::1]")
-        ) {
-            http = http.no_proxy();
-        }
+        let http = http_client(&metalake).timeout(CALL_TIMEOUT);
         // Its simple authentication takes any password but an empty one.
         let password = options
             .get("gravitino.password")
@@ -182,14 +171,4 @@ fn extend(url: &mut Url, path: &[&str]) {
     if let Ok(mut parts) = url.path_segments_mut() {
         parts.pop_if_empty().extend(path);
     }
-}
-
-fn unreachable(address: &str, cause: reqwest::Error) -> Error {
-    let cause = cause.without_url();
-    let sources = std::iter::successors(cause.source(), |&cause| cause.source());
-    let cause = std::iter::once(cause.to_string())
-        .chain(sources.map(ToString::to_string))
-        .join(": ");
-    let address = address.into();
-    CatalogError::Unreachable { address, cause }.into()
 }

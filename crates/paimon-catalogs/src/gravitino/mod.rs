@@ -27,6 +27,7 @@ use serde_json::{Value, json};
 pub use self::backend::catalogs_of_metalake;
 use self::client::{Client, Request};
 use self::messages::unsupported;
+use crate::common::{empty_database, with_default_database};
 
 #[derive(Debug)]
 pub(crate) struct GravitinoCatalog {
@@ -154,12 +155,7 @@ impl Catalog for GravitinoCatalog {
     }
 
     async fn databases(&self) -> Result<Vec<String>> {
-        let names = self.names(&[]).await?.into_iter();
-        Ok(names
-            .chain([self.default_database().into()])
-            .sorted()
-            .dedup()
-            .collect())
+        Ok(with_default_database(self, self.names(&[]).await?))
     }
 
     async fn find_database(&self, name: &str) -> Result<Option<Options>> {
@@ -193,7 +189,7 @@ impl Catalog for GravitinoCatalog {
     }
 
     async fn drop_database(&self, name: &str, cascade: bool) -> Result<()> {
-        crate::common::empty_database(self, name, cascade).await?;
+        empty_database(self, name, cascade).await?;
         let request = self
             .request(Method::DELETE, &[name])
             .query("cascade", false);

@@ -27,7 +27,7 @@ use self::database::{Database, Statement};
 use self::layout::{MAX_VALUE_CHARS, REGISTERS};
 use self::lock::RowLock;
 use self::rows::{Found, Rows};
-use crate::common::empty_database;
+use crate::common::{empty_database, with_default_database};
 use crate::listed::{self, Locking, Patience};
 
 /// The properties that Java gives every database. It reads neither.
@@ -175,12 +175,7 @@ impl Catalog for JdbcCatalog {
     }
 
     async fn databases(&self) -> Result<Vec<String>> {
-        let names = self.rows.databases().await?.into_iter();
-        Ok(names
-            .chain([self.default_database().into()])
-            .sorted()
-            .dedup()
-            .collect())
+        Ok(with_default_database(self, self.rows.databases().await?))
     }
 
     async fn find_database(&self, name: &str) -> Result<Option<Options>> {

@@ -16,7 +16,8 @@ use paimon_core::catalog::{
 use paimon_core::{Environment, Result, Table, TableName};
 use paimon_format::{FormatError, Options, TableSchema};
 
-use super::client::{Answer, Client, unless};
+use super::answer::{Answer, unless};
+use super::client::Client;
 use super::history::object_name;
 use super::protocol::{
     AlterDatabaseRequest, AlterTableRequest, CreateDatabaseRequest, CreateTableRequest,

@@ -1,4 +1,4 @@
-//! Requests to a REST catalog: addresses, authentication, paging and failures.
+//! Requests to a REST catalog: addresses, authentication, paging and retries.
 
 use std::collections::HashSet;
 use std::fmt;
@@ -10,58 +10,19 @@ use itertools::Itertools;
 use paimon_core::catalog::CatalogError;
 use paimon_core::{Environment, Error, Result};
 use paimon_format::Options;
-use paimon_format::options::{MASK, is_secret};
+use paimon_format::options::is_secret;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::{Url, form_urlencoded};
 
+use super::answer::{Answer, Failure};
 use super::auth::{Auth, Request};
-use super::protocol::{self, ConfigResponse, ErrorResponse, NEXT_PAGE_TOKEN, PAGE_TOKEN, Resource};
-use crate::common::{CALL_TIMEOUT, CONNECT_TIMEOUT};
+use super::protocol::{self, ConfigResponse, NEXT_PAGE_TOKEN, PAGE_TOKEN};
+use crate::common::{CALL_TIMEOUT, CONNECT_TIMEOUT, http_client, unreachable};
 
 const RETRIES: u32 = 4;
 const MAX_RESPONSE_BYTES: usize = 256 << 20;
-
-/// What a request gives.
-pub(super) type Answer<T> = Result<T, Failure>;
-
-pub(super) struct Failure {
-    /// `None` if the server gave no answer that could be understood.
-    pub status: Option<StatusCode>,
-    pub resource: Option<Resource>,
-    error: Box<Error>,
-}
-
-impl Failure {
-    pub(super) fn is(&self, status: StatusCode) -> bool {
-        self.status == Some(status)
-    }
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self {
-            status: None,
-            resource: None,
-            error: error.into(),
-        }
-    }
-}
-
-impl From<Failure> for Error {
-    fn from(failure: Failure) -> Self {
-        *failure.error
-    }
-}
-
-/// `None` if the server answered with one of `statuses`.
-pub(super) fn unless<T>(statuses: &[StatusCode], answer: Answer<T>) -> Answer<Option<T>> {
-    match answer {
-        Err(failure) if statuses.iter().any(|&status| failure.is(status)) => Ok(None),
-        answer => answer.map(Some),
-    }
-}
 
 /// Escapes as a form does, with `+` for a space. Java does so in paths too, and DLF signs that.
 pub(super) fn escape(text: &str) -> String {
@@ -82,18 +43,9 @@ impl Client {
     pub(super) async fn connect(environment: Arc<Environment>, options: Options) -> Result<Self> {
         let url = address(&options)?;
         let host = url.host_str().unwrap_or_default();
-        let mut http = reqwest::Client::builder()
-            .connect_timeout(CONNECT_TIMEOUT)
-            .redirect(reqwest::redirect::Policy::none())
-            .user_agent(concat!("paimon-sql/", env!("CARGO_PKG_VERSION")));
-        if matches!(host, "localhost" | "127.0.0.1" | "[::1]") {
-            http = http.no_proxy();
-        }
+        let http = http_client(&url).user_agent(concat!("paimon-sql/", env!("CARGO_PKG_VERSION")));
         let address = url.as_str().trim_end_matches('/').to_owned();
-        let http = http.build().map_err(|cause| CatalogError::Unreachable {
-            address: address.clone(),
-            cause: causes(cause),
-        })?;
+        let http = http.build().map_err(|cause| unreachable(&address, cause))?;
         let mut client = Self {
             auth: Auth::new(&options, host)?,
             settings: options,
@@ -201,11 +153,7 @@ impl Client {
                 name: (*name).into(),
                 rule: "may not be empty, `.` or `..`",
             };
-            let status = Some(StatusCode::NOT_FOUND);
-            return Err(Failure {
-                status,
-                ..Error::from(error).into()
-            });
+            return Err(Failure::with_status(StatusCode::NOT_FOUND, error.into()));
         }
         let prefix = self.settings.get("prefix").filter(|it| !it.is_empty());
         let names = prefix
@@ -249,7 +197,14 @@ impl Client {
                 200..300 => return Ok(content),
                 429 if retries < RETRIES => retries += 1,
                 503 if retries < RETRIES && method == Method::GET => retries += 1,
-                _ => return Err(self.rejection(status, &content, &headers)),
+                _ => {
+                    return Err(Failure::rejection(
+                        &self.address,
+                        status,
+                        &content,
+                        &headers,
+                    ));
+                }
             }
             let pause = (50 << retries) + self.environment.random() % 100;
             tokio::time::sleep(Duration::from_millis(pause)).await;
@@ -313,40 +268,8 @@ impl Client {
         })
     }
 
-    fn rejection(&self, status: StatusCode, body: &[u8], sent: &HeaderMap) -> Failure {
-        let response: ErrorResponse = protocol::decode(body).unwrap_or_default();
-        let mut cause = match response.message.as_str() {
-            "" => format!("HTTP {status}"),
-            message => format!("{message} (HTTP {})", status.as_u16()),
-        };
-        // A server may quote the proof that it refuses.
-        let secrets = sent.values().filter(|value| value.is_sensitive());
-        for secret in secrets.filter_map(|value| value.to_str().ok()?.rsplit(' ').next()) {
-            if secret.len() > 3 {
-                cause = cause.replace(secret, MASK);
-            }
-        }
-        let address = self.address.clone();
-        let error = match status.is_client_error() || status == StatusCode::NOT_IMPLEMENTED {
-            true => CatalogError::Refused { address, cause },
-            false => CatalogError::Failed { address, cause },
-        };
-        // Java's servers may say "not implemented" in the body alone.
-        let status = Some(if response.code == 501 {
-            StatusCode::NOT_IMPLEMENTED
-        } else {
-            status
-        });
-        Failure {
-            status,
-            resource: response.resource_type,
-            error: Box::new(error.into()),
-        }
-    }
-
     fn unreachable(&self, cause: reqwest::Error) -> Failure {
-        let (address, cause) = (self.address.clone(), causes(cause));
-        Error::from(CatalogError::Unreachable { address, cause }).into()
+        unreachable(&self.address, cause).into()
     }
 
     fn garbled(&self, cause: impl fmt::Display) -> Failure {
@@ -380,11 +303,4 @@ fn address(options: &Options) -> Result<Url, CatalogError> {
     // The text is not repeated, since it may hold a password.
     let wrong = || format!("set 'uri' to {expected}, with no user, password or query");
     url.ok_or_else(|| CatalogError::Unsupported(wrong()))
-}
-
-fn causes(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let first: &dyn std::error::Error = &error;
-    let chain = std::iter::successors(Some(first), |error| error.source());
-    chain.map(ToString::to_string).dedup().join(": ")
 }

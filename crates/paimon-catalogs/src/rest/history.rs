@@ -10,7 +10,8 @@ use paimon_core::{MAIN_BRANCH, Result, Table};
 use paimon_format::Snapshot;
 use serde::Serialize;
 
-use super::client::{Answer, Client, unless};
+use super::answer::{Answer, unless};
+use super::client::Client;
 use super::protocol::{
     BRANCH_MARK, CommitRequest, CommitResponse, CreateBranchRequest, CreateTagRequest,
     ForwardBranchRequest, GetTableResponse, Instant, LatestSnapshotResponse, PartitionStatistics,

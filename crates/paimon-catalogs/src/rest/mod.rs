@@ -1,5 +1,6 @@
 //! The client of Paimon's REST catalog, and the protocol that it shares with our server.
 
+mod answer;
 mod auth;
 mod catalog;
 mod client;

@@ -1,10 +1,5 @@
 //! Where events go, and what the tables that are created for them look like.
 
-use regex::RegexSet;
-
-use crate::Result;
-use crate::error::Failure;
-
 /// The table or database that events are applied to.
 ///
 /// In a whole database, keys and computed columns hold for each table that has their columns. Their
@@ -126,30 +121,5 @@ impl<T> ByTable<T> {
 
     pub fn tables(&self) -> impl Iterator<Item = &String> {
         self.0.iter().filter_map(|(name, _)| name.as_ref())
-    }
-}
-
-/// Which source tables are taken.
-pub(super) struct Selection {
-    included: RegexSet,
-    excluded: RegexSet,
-}
-
-impl Selection {
-    pub fn new(destination: &Destination) -> Result<Self> {
-        let whole = |patterns: &[String]| {
-            RegexSet::new(patterns)?;
-            RegexSet::new(patterns.iter().map(|pattern| format!("^(?:{pattern})$")))
-        };
-        Ok(Self {
-            included: whole(&destination.included).map_err(Failure::Pattern)?,
-            excluded: whole(&destination.excluded).map_err(Failure::Pattern)?,
-        })
-    }
-
-    pub fn takes(&self, table: &str, full_name: &str) -> bool {
-        let matches =
-            |patterns: &RegexSet| patterns.is_match(table) || patterns.is_match(full_name);
-        (self.included.is_empty() || matches(&self.included)) && !matches(&self.excluded)
     }
 }

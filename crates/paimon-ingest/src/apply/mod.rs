@@ -7,10 +7,10 @@ mod definition;
 mod destination;
 mod fit;
 mod layout;
+mod routes;
 mod target;
 mod widening;
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -23,10 +23,10 @@ use paimon_datafusion::internal::Access;
 
 use self::checkpoint::Checkpoint;
 pub use self::destination::Destination;
-use self::destination::Selection;
 use self::fit::Fitter;
+use self::routes::Routes;
 use self::target::Target;
-use crate::error::{BadEvent, Failure};
+use crate::error::Failure;
 use crate::{Change, Event, Mark, Position, Result};
 
 /// Applies change events to a table or a database, and commits them with their position.
@@ -36,11 +36,9 @@ use crate::{Change, Event, Mark, Position, Result};
 /// its [`position`](Self::position). What was not committed is discarded.
 pub struct Applier {
     place: Place,
-    selection: Selection,
+    routes: Routes,
     /// By the table's name.
     targets: IndexMap<String, Target>,
-    /// The table that each source table goes to, if it is taken, by database and name.
-    routes: HashMap<String, HashMap<String, Option<Arc<str>>>>,
     /// All events up to here are committed.
     complete: Position,
     /// All events up to here are committed or pending.
@@ -95,7 +93,7 @@ impl Applier {
         }
         drop(named);
         let mut applier = Self {
-            selection: Selection::new(&destination)?,
+            routes: Routes::new(&destination, table.clone())?,
             place: Place {
                 catalog: access.catalog(&catalog_name).await?,
                 user: destination.job.as_ref().map(|job| format!("ingest-{job}")),
@@ -109,7 +107,6 @@ impl Applier {
                 commits: 0,
             },
             targets: IndexMap::new(),
-            routes: HashMap::new(),
             complete: Position::default(),
             seen: Position::default(),
             furthest: Position::default(),
@@ -217,7 +214,7 @@ impl Applier {
     }
 
     async fn apply_new(&mut self, event: &Event<'_>, mark: Option<&Mark>) -> Result<bool> {
-        let Some(name) = self.route(event)?.filter(|_| !event.changes.is_empty()) else {
+        let Some(name) = self.routes.of(event)?.filter(|_| !event.changes.is_empty()) else {
             return Ok(false);
         };
         let truncates = matches!(event.changes[..], [Change::Truncate]);
@@ -253,36 +250,6 @@ impl Applier {
             Box::pin(target.flush(place)).await?;
         }
         Ok(true)
-    }
-
-    fn route(&mut self, event: &Event<'_>) -> Result<Option<Arc<str>>> {
-        let database = event.database.as_deref().unwrap_or_default();
-        let table = event.table.as_deref().unwrap_or_default();
-        if let Some(route) = self.routes.get(database).and_then(|it| it.get(table)) {
-            return Ok(route.clone());
-        }
-        let full_name = |database: &str, table: &str| match database {
-            "" => table.to_owned(),
-            _ => format!("{database}.{table}"),
-        };
-        let target = self.place.table.as_deref().or(event.table.as_deref());
-        let target: Arc<str> = target.ok_or(BadEvent::NoTable)?.into();
-        let is_taken = table.is_empty() || self.selection.takes(table, &full_name(database, table));
-        let route = is_taken.then_some(target);
-        if is_taken && !table.is_empty() && self.place.destination.included.is_empty() {
-            for (other_database, tables) in &self.routes {
-                if let Some((other, _)) =
-                    tables.iter().find(|it| !it.0.is_empty() && *it.1 == route)
-                {
-                    let (first, second) =
-                        (full_name(other_database, other), full_name(database, table));
-                    return Err(BadEvent::TwoSources(first, second).into());
-                }
-            }
-        }
-        let tables = self.routes.entry(database.into()).or_default();
-        tables.insert(table.into(), route.clone());
-        Ok(route)
     }
 
     /// Opens a table. One that is missing is created for the `event`, if there is one.

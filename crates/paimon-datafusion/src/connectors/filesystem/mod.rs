@@ -5,7 +5,9 @@
 
 mod blocking;
 mod compression;
+mod decoding;
 mod definition;
+mod file_writer;
 mod format;
 mod listing;
 mod parquet_file;

@@ -13,7 +13,6 @@ use datafusion::common::GetExt;
 use datafusion::execution::memory_pool::MemoryConsumer;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use flink_casts::{Speller, Style};
-use flink_formats::TextFormat;
 use futures::TryStreamExt;
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -25,6 +24,7 @@ use paimon_format::{Datum, Field};
 
 use super::blocking::compression_of;
 use super::compression::Compressor;
+use super::file_writer::FileWriter;
 use super::format::Format;
 use super::listing::{file_at, is_hidden, is_pattern};
 use super::{COMPRESSION, FileTable};
@@ -301,41 +301,5 @@ impl Destination for FileSink {
                     .await;
         }
         outcome
-    }
-}
-
-enum FileWriter {
-    Text(Arc<TextFormat>, Compressor, Upload),
-    Binary(PlainWriter),
-}
-
-impl FileWriter {
-    async fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        match self {
-            Self::Text(format, compressor, upload) => {
-                let bytes = compressor.compress(&format.write(batch)?);
-                Ok(upload
-                    .put(bytes.map_err(ConnectorError::Compress)?.into())
-                    .await?)
-            }
-            Self::Binary(writer) => Ok(writer.write(batch).await?),
-        }
-    }
-
-    fn memory_size(&self) -> usize {
-        match self {
-            Self::Text(_, compressor, upload) => compressor.memory_size + upload.memory_size(),
-            Self::Binary(writer) => writer.memory_size(),
-        }
-    }
-
-    async fn finish(self) -> Result<()> {
-        match self {
-            Self::Text(_, compressor, mut upload) => {
-                upload.put(compressor.finish().into()).await?;
-                Ok(upload.finish().await.map(drop)?)
-            }
-            Self::Binary(writer) => Ok(writer.finish().await?),
-        }
     }
 }

@@ -14,13 +14,11 @@ use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder};
 use datafusion::datasource::table_schema::TableSchema;
 use datafusion::error::Result as DataFusionResult;
 use datafusion::execution::object_store::ObjectStoreUrl;
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::{
     Expr, LogicalPlan, LogicalPlanBuilder, TableProviderFilterPushDown, TableType, ident,
 };
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::empty::EmptyExec;
-use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use flink_casts::type_name;
 use flink_formats::Reading;
@@ -30,6 +28,7 @@ use paimon_core::near::suggestion;
 use paimon_core::storage::FileInfo;
 
 use super::blocking::BlockingFile;
+use super::decoding::Decoding;
 use super::format::{Binary, Format, object_of, parquet, unreadable};
 use super::{FileTable, parquet_file, spelling};
 use crate::connectors::error::ConnectorError;
@@ -314,60 +313,5 @@ impl TableProvider for FileSource {
             false,
             limit,
         )?))
-    }
-}
-
-/// Some files, decoded one after another on a thread of their own.
-#[derive(Clone, Debug)]
-struct Decoding {
-    format: Format,
-    files: Vec<(BlockingFile, Vec<ScalarValue>)>,
-    reading: Reading,
-    /// The wanted ones of the files' columns and the constant ones.
-    projection: Vec<usize>,
-    schema: SchemaRef,
-}
-
-impl Decoding {
-    fn with_constants(
-        &self,
-        batch: &RecordBatch,
-        constants: &[ScalarValue],
-    ) -> Result<RecordBatch> {
-        let mut decoded = batch.columns().iter().cloned();
-        let columns = self.projection.iter().filter_map(|index| {
-            match index.checked_sub(self.reading.fields.len()) {
-                None => decoded.next().map(Ok),
-                Some(constant) => Some(constants.get(constant)?.to_array_of_size(batch.num_rows())),
-            }
-        });
-        let count = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-        Ok(RecordBatch::try_new_with_options(
-            self.schema.clone(),
-            columns.try_collect()?,
-            &count,
-        )?)
-    }
-}
-
-impl PartitionStream for Decoding {
-    fn schema(&self) -> &SchemaRef {
-        &self.schema
-    }
-
-    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let mut stream = RecordBatchReceiverStreamBuilder::new(self.schema.clone(), 2);
-        let (this, sender) = (self.clone(), stream.tx());
-        stream.spawn_blocking(move || {
-            for (file, constants) in this.files.iter().take_while(|_| !sender.is_closed()) {
-                this.format.decode(file.clone(), &this.reading, |batch| {
-                    Ok(sender
-                        .blocking_send(Ok(this.with_constants(&batch, constants)?))
-                        .is_ok())
-                })?;
-            }
-            Ok(())
-        });
-        stream.build()
     }
 }

@@ -1,6 +1,5 @@
-//! The `datagen` connector: random values or sequences, with Flink's `fields.<name>.*` options.
+//! The generator of each type of column, as its `fields.<name>.*` options ask for it.
 
-use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -9,130 +8,34 @@ use std::time::Duration;
 use datafusion::arrow::array::*;
 use datafusion::arrow::buffer::OffsetBuffer;
 use datafusion::arrow::compute::{cast, nullif};
-use datafusion::arrow::datatypes::{DataType as Arrow, SchemaRef};
-use datafusion::catalog::TableProvider;
-use datafusion::catalog::streaming::StreamingTable;
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::streaming::PartitionStream;
+use datafusion::arrow::datatypes::DataType as Arrow;
 use flink_casts::types::{field_of, timestamp_field};
 use flink_casts::{CastOptions, Rules, Zone};
 use itertools::Itertools;
-use paimon_format::{DataType, Options, TableSchema, TypeKind, UNBOUNDED_LENGTH, arrow_schema};
+use paimon_format::{DataType, Options, TypeKind, UNBOUNDED_LENGTH};
 use rand::prelude::*;
 
-use super::check_keys;
-use super::error::ConnectorError;
 use crate::Result;
-use crate::session::Context;
+use crate::connectors::error::ConnectorError;
 
-const ROWS: &str = "number-of-rows";
 const TEXT_LENGTH: u32 = 100;
 const COLLECTION_LENGTH: u16 = 3;
 
 /// Makes the values of a range of rows.
-type Generator = Box<dyn Fn(Range<u64>, &mut StdRng) -> Result<ArrayRef> + Send + Sync>;
-
-#[derive(Clone)]
-pub(super) struct Datagen {
-    schema: SchemaRef,
-    columns: Arc<[Generator]>,
-    rows: Option<u64>,
-    seed: u64,
-}
-
-impl Datagen {
-    pub(super) fn new(cx: &Context, schema: &TableSchema) -> Result<Self> {
-        let mut setup = Setup {
-            options: &schema.options,
-            keys: vec!["rows-per-second".into()],
-            rows: None,
-            now: cx.environment().now_millis(),
-            zone: cx.zone(),
-        };
-        setup.rows = setup.read(ROWS.into())?;
-        let columns = schema
-            .fields
-            .iter()
-            .map(|field| setup.generator(&field.name, &field.data_type));
-        let columns = columns.collect::<Result<_>>()?;
-        check_keys(
-            &schema.options,
-            &setup.keys.iter().map(String::as_str).collect_vec(),
-        )?;
-        Ok(Self {
-            schema: arrow_schema(&schema.fields),
-            columns,
-            rows: setup.rows,
-            seed: cx.environment().random(),
-        })
-    }
-
-    pub(super) fn into_table(self) -> Result<Arc<dyn TableProvider>> {
-        self.rows.ok_or(ConnectorError::Endless)?;
-        Ok(Arc::new(StreamingTable::try_new(
-            self.schema.clone(),
-            vec![Arc::new(self)],
-        )?))
-    }
-
-    fn batch(&self, rows: Range<u64>, random: &mut StdRng) -> Result<RecordBatch> {
-        let columns = self
-            .columns
-            .iter()
-            .map(|generate| generate(rows.clone(), random));
-        let count = RecordBatchOptions::new().with_row_count(Some(rows.clone().count()));
-        Ok(RecordBatch::try_new_with_options(
-            self.schema.clone(),
-            columns.collect::<Result<_>>()?,
-            &count,
-        )?)
-    }
-}
-
-impl PartitionStream for Datagen {
-    fn schema(&self) -> &SchemaRef {
-        &self.schema
-    }
-
-    fn execute(&self, task: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let (this, rows, size) = (
-            self.clone(),
-            self.rows.unwrap_or_default(),
-            task.session_config().batch_size(),
-        );
-        let mut random = StdRng::seed_from_u64(self.seed);
-        let ranges = (0..rows)
-            .step_by(size)
-            .map(move |first| first..rows.min(first.saturating_add(size as u64)));
-        let batches = ranges.map(move |range| Ok(this.batch(range, &mut random)?));
-        Box::pin(RecordBatchStreamAdapter::new(
-            self.schema.clone(),
-            futures::stream::iter(batches),
-        ))
-    }
-}
-
-impl fmt::Debug for Datagen {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Datagen")
-            .field("rows", &self.rows)
-            .finish_non_exhaustive()
-    }
-}
+pub(super) type Generator = Box<dyn Fn(Range<u64>, &mut StdRng) -> Result<ArrayRef> + Send + Sync>;
 
 /// Reads the options, and notes each key that applies to some column.
-struct Setup<'a> {
-    options: &'a Options,
-    keys: Vec<String>,
+pub(super) struct Setup<'a> {
+    pub options: &'a Options,
+    pub keys: Vec<String>,
     /// The least of `number-of-rows` and the lengths of the sequences.
-    rows: Option<u64>,
-    now: i64,
-    zone: Zone,
+    pub rows: Option<u64>,
+    pub now: i64,
+    pub zone: Zone,
 }
 
 impl Setup<'_> {
-    fn read<T: FromStr>(&mut self, key: String) -> Result<Option<T>> {
+    pub fn read<T: FromStr>(&mut self, key: String) -> Result<Option<T>> {
         let parse = |text: &String| {
             let invalid =
                 |_| ConnectorError::invalid(&key, text, "a value of the kind that it takes");
@@ -162,7 +65,7 @@ impl Setup<'_> {
         Err(ConnectorError::invalid(&format!("fields.{column}.min"), min, expected).into())
     }
 
-    fn generator(&mut self, column: &str, data_type: &DataType) -> Result<Generator> {
+    pub fn generator(&mut self, column: &str, data_type: &DataType) -> Result<Generator> {
         let values = match self.option::<String>(column, "kind")?.as_deref() {
             None | Some("random") => self.random(column, data_type)?,
             Some("sequence") => self.sequence(column, data_type)?,
