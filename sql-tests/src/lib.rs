@@ -47,6 +47,14 @@ pub async fn rows(session: &Session, sql: &str) -> Result<Vec<Vec<String>>> {
     }
 }
 
+/// Runs statements that have semicolons only between them.
+pub async fn run_script(session: &Session, script: &str) -> Result {
+    for statement in script.split(';') {
+        rows(session, statement).await?;
+    }
+    Ok(())
+}
+
 /// The seeds that an environment variable gives as `first..end`, or else the `usual` ones.
 pub fn seeds(variable: &str, usual: Range<u64>) -> Result<Range<u64>> {
     let Ok(text) = std::env::var(variable) else {

@@ -96,25 +96,27 @@ impl IngestArguments {
         let (line, started) = (ProgressLine::new(), Instant::now());
         let (mut drawn, mut logged) = (started, (started, 0));
         let observe = |report: &Report| {
-            for note in &report.notes {
+            for note in report.notes() {
                 line.show("");
                 write_stderr(&format!("note: {}\n", printable(note)));
             }
             if drawn.elapsed() >= REDRAW_INTERVAL {
                 drawn = Instant::now();
-                let text = progress(report, started.elapsed());
+                let mut text = progress(report, started.elapsed());
+                if let Some(lag) = report.lag() {
+                    text += &format!(", lag {:.1} s", lag.as_secs_f64());
+                }
                 if !line.show(&text)
                     && logged.0.elapsed() >= LOG_INTERVAL
-                    && logged.1 != report.applied
+                    && logged.1 != report.applied()
                 {
-                    logged = (drawn, report.applied);
+                    logged = (drawn, report.applied());
                     write_stderr(&format!("{text}\n"));
                 }
             }
         };
         let running = self.job().run(session, interrupts.reach(1), observe);
-        let mut report = Box::pin(running).await?;
-        report.lag = None;
+        let report = Box::pin(running).await?;
         line.close();
         write_stderr(&format!("{}\n", progress(&report, started.elapsed())));
         // Ctrl-C is how a follower ends, but any other run has left input unread.
@@ -146,10 +148,10 @@ impl IngestArguments {
         destination = self.include.iter().fold(destination, Destination::include);
         destination = self.exclude.iter().fold(destination, Destination::exclude);
         for (table, columns) in keys(&self.primary_key) {
-            destination = destination.primary_key(table, &columns);
+            destination = destination.primary_key(table, columns);
         }
         for (table, columns) in keys(&self.partition_key) {
-            destination = destination.partition_by(table, &columns);
+            destination = destination.partition_by(table, columns);
         }
         for (name, sql) in &self.computed_column {
             let (table, name) = scoped(name);
@@ -183,14 +185,14 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn progress(report: &Report, elapsed: Duration) -> String {
-    let (applied, seconds) = (report.applied, elapsed.as_secs_f64());
+    let (applied, seconds) = (report.applied(), elapsed.as_secs_f64());
     let mut text = format!("{applied} events applied in {seconds:.1} s");
     for (count, what) in [
-        (report.skipped, "skipped"),
-        (report.rejected, "rejected"),
+        (report.skipped(), "skipped"),
+        (report.rejected(), "rejected"),
         (
-            report.commits,
-            if report.commits == 1 {
+            report.commits(),
+            if report.commits() == 1 {
                 "commit"
             } else {
                 "commits"
@@ -201,11 +203,8 @@ fn progress(report: &Report, elapsed: Duration) -> String {
             text += &format!(", {count} {what}");
         }
     }
-    if let Some(bytes @ 1..) = report.bytes_behind {
+    if let Some(bytes @ 1..) = report.bytes_behind() {
         text += &format!(", {:.1} MB behind", bytes as f64 / 1e6);
-    }
-    if let Some(lag) = report.lag {
-        text += &format!(", lag {:.1} s", lag.as_secs_f64());
     }
     text
 }

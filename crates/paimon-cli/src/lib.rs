@@ -23,6 +23,7 @@ use std::process::ExitCode;
 
 use clap::CommandFactory;
 use paimon_datafusion::Session;
+use paimon_datafusion::internal::reserve_stdout;
 
 use crate::arguments::{Arguments, Role, Source};
 use crate::failure::Failure;
@@ -87,7 +88,7 @@ async fn run_role(arguments: Arguments, interrupts: Interrupts) -> Result<(), Fa
 
 async fn open_session(arguments: &Arguments) -> Result<Session, Failure> {
     let mut builder = Session::builder(&arguments.warehouse).read_only(arguments.read_only);
-    builder = builder.reserve_stdout(matches!(arguments.role, Some(Role::SltEngine)));
+    builder = reserve_stdout(builder, matches!(arguments.role, Some(Role::SltEngine)));
     for (key, value) in &arguments.options {
         builder = builder.option(key, value);
     }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use paimon_datafusion::Progress;
+use paimon_datafusion::internal::Progress;
 
 use crate::terminal::{Screen, is_dumb, write_stderr};
 

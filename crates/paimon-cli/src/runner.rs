@@ -9,10 +9,11 @@ use arrow::array::RecordBatch;
 use flink_casts::Zone;
 use futures::StreamExt;
 use futures::stream::BoxStream;
+use paimon_datafusion::Session;
 use paimon_datafusion::datafusion::dataframe::DataFrame;
 use paimon_datafusion::datafusion::error::DataFusionError;
 use paimon_datafusion::datafusion::execution::SendableRecordBatchStream;
-use paimon_datafusion::{Progress, Session};
+use paimon_datafusion::internal::{Progress, watch};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
@@ -91,7 +92,7 @@ impl Runner {
     /// One that has begun to commit is left to finish, so that the user learns its outcome.
     /// For a streaming statement, Ctrl-C is the usual way to end.
     async fn supervise(&self, sql: &str, start: Instant) -> Result<Status, Failure> {
-        let (progress, line) = (self.session.watch(), ProgressLine::new());
+        let (progress, line) = (watch(&self.session), ProgressLine::new());
         let mut work = pin!(surviving(self.execute(sql, &progress, &line)));
         let mut next_draw = start + PROGRESS_DELAY;
         let mut presses = 1;

@@ -8,7 +8,6 @@ use datafusion::common::{Column, DataFusionError, SchemaError};
 use datafusion::sql::sqlparser::tokenizer::Location;
 use flink_sql::ParseError;
 use itertools::Itertools;
-
 use paimon_core::near::suggestion;
 
 /// The result of a statement.
@@ -68,18 +67,20 @@ impl StdError for Error {
 }
 
 /// An error that `?` turns into an [`Error`].
-pub trait Cause: StdError + Send + Sync + 'static {}
+pub(crate) trait Cause: StdError + Send + Sync + 'static {}
 
 impl Cause for flink_casts::CastError {}
 impl Cause for paimon_core::Error {}
 impl Cause for paimon_format::FormatError {}
 
+#[doc(hidden)]
 impl<E: Cause> From<E> for Error {
     fn from(cause: E) -> Self {
         Self::new(cause)
     }
 }
 
+#[doc(hidden)]
 impl From<ParseError> for Error {
     fn from(error: ParseError) -> Self {
         let location = Location::new(error.line, error.column);

@@ -1,4 +1,5 @@
-//! What the other crates of paimon-sql need of a session. It is no part of the offered API.
+//! What the other crates of paimon-sql need of a session. It is no part of the offered API, and
+//! may change in any release.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -17,9 +18,21 @@ use paimon_core::compact::Sorter;
 use paimon_core::write::MemoryBudget;
 
 pub use crate::secrets::{blotted, masked, unquoted};
+pub use crate::session::Progress;
 use crate::session::{Context, memory};
 use crate::write::PoolBudget;
-use crate::{Result, Session, query};
+use crate::{Result, Session, SessionBuilder, query};
+
+/// Starts to follow the session's next statement, for a progress bar.
+pub fn watch(session: &Session) -> Progress {
+    session.watch()
+}
+
+/// Makes the `print` connector write to standard error, for a program whose standard output carries
+/// a protocol. Nothing else in a session prints.
+pub fn reserve_stdout(builder: SessionBuilder, is_reserved: bool) -> SessionBuilder {
+    builder.reserve_stdout(is_reserved)
+}
 
 /// A memory pool without a session, as a sort that spills and a budget for merges.
 pub fn lend_memory(limit: Option<usize>) -> Result<(Sorter, Arc<dyn MemoryBudget>)> {

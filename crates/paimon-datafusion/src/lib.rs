@@ -12,43 +12,39 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Set store options, add catalogs or limit memory | [`SessionBuilder`] |
+//! | Learn how many rows a statement changed | [`Session::execute`] |
+//! | Follow a table's changes | [`Session::follow`] |
+//! | Write and commit again and again | [`Session::stream_writer`] |
+//! | Query the tables in a `SessionContext` of your own | [`PaimonCatalog`] |
+//!
+//! The Cargo features `jdbc` and `hive` add those catalogs, and `hdfs` that store.
+
+#![warn(missing_docs, unnameable_types)]
 
 mod catalog;
-
-mod connectors;
-
-mod ddl;
-
-mod dml;
-
 mod compact;
-
+mod connectors;
+mod ddl;
+mod dml;
 mod error;
-
 #[doc(hidden)]
 pub mod internal;
-
 mod optimizer;
-
 mod procedures;
-
 mod query;
-
 mod scan;
-
 mod secrets;
-
 mod session;
-
 mod streaming;
-
 mod write;
 
 pub use catalog::PaimonCatalog;
 pub use datafusion;
 pub use datafusion::arrow;
 pub use error::{Error, Result};
-pub use session::{
-    Histogram, Metric, MetricValue, Metrics, Outcome, Progress, Session, SessionBuilder,
-};
+pub use session::{Histogram, Metric, MetricValue, Metrics, Outcome, Session, SessionBuilder};
 pub use streaming::{Changes, Follower, Position, RowKind, StreamWriter};

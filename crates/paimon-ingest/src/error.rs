@@ -50,9 +50,14 @@ causes!(
     BadEvent,
     arrow::error::ArrowError,
     paimon_core::Error,
-    paimon_datafusion::Error,
     paimon_format::FormatError
 );
+
+impl From<paimon_datafusion::Error> for Error {
+    fn from(cause: paimon_datafusion::Error) -> Self {
+        Failure::Session(cause).into()
+    }
+}
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Failure {

@@ -7,7 +7,7 @@
 //! use paimon_ingest::{Applier, Change, Destination, Event, Mark, Row, Value};
 //!
 //! # async fn run(session: paimon_datafusion::Session) -> paimon_ingest::Result<()> {
-//! let destination = Destination::table("shop.orders").primary_key(None, &["id"]);
+//! let destination = Destination::table("shop.orders").primary_key(None, ["id"]);
 //! let mut applier = Applier::open(&session, destination).await?;
 //! let next = applier.position().offset("orders").map_or(0, |offset| offset + 1);
 //!
@@ -19,6 +19,8 @@
 //! # }
 //! ```
 
+#![warn(missing_docs, unnameable_types)]
+
 mod apply;
 mod decode;
 mod error;
@@ -26,6 +28,7 @@ mod event;
 mod json;
 mod position;
 mod rejects;
+mod report;
 mod run;
 mod source;
 mod spelling;
@@ -35,4 +38,5 @@ pub use decode::Format;
 pub use error::{Error, Result};
 pub use event::{Change, Event, Row, Types, Value};
 pub use position::{Mark, Position};
-pub use run::{Ingest, Report};
+pub use report::Report;
+pub use run::Ingest;

@@ -13,7 +13,7 @@ use crate::decode::Decoder;
 use crate::error::{BadEvent, Failure};
 use crate::rejects::Rejects;
 use crate::source::{Chunk, Files, Message, Source};
-use crate::{Applier, Destination, Format, Result};
+use crate::{Applier, Destination, Format, Report, Result};
 
 /// Applies files of change events, one event per line.
 #[derive(Clone, Debug)]
@@ -26,26 +26,6 @@ pub struct Ingest {
     commit_interval: Duration,
     commit_size: usize,
     reject_file: Option<PathBuf>,
-}
-
-/// How far a run has come.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Report {
-    /// The events that were applied, and are committed once the run has ended well.
-    pub applied: u64,
-    /// The messages that change no row, are of a table that is left out, or were applied before.
-    pub skipped: u64,
-    /// The events that went to the reject file.
-    pub rejected: u64,
-    /// The commits that were made, in all tables.
-    pub commits: u64,
-    /// The input that is still to be read, if that is known.
-    pub bytes_behind: Option<u64>,
-    /// How old the last event was when it was applied, if it told its time.
-    pub lag: Option<Duration>,
-    /// What was done to tables since the report before, in words.
-    pub notes: Vec<String>,
 }
 
 impl Ingest {

@@ -50,7 +50,7 @@ impl Connection {
         Ok(ingest
             .run(&self.session, std::future::pending(), |_| ())
             .await?
-            .applied)
+            .applied())
     }
 }
 

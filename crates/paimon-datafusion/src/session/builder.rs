@@ -1,5 +1,6 @@
 //! What is fixed when a session opens.
 
+use std::fmt;
 use std::sync::Arc;
 
 use paimon_core::Environment;
@@ -66,9 +67,7 @@ impl SessionBuilder {
         Self { read_only, ..self }
     }
 
-    /// Makes the `print` connector write to standard error, for a program whose standard output
-    /// carries a protocol. Nothing else in a session prints.
-    pub fn reserve_stdout(self, stdout_reserved: bool) -> Self {
+    pub(crate) fn reserve_stdout(self, stdout_reserved: bool) -> Self {
         Self {
             stdout_reserved,
             ..self
@@ -107,5 +106,12 @@ impl SessionBuilder {
             statement_set: Default::default(),
             state: RwLock::new(state),
         })))
+    }
+}
+
+/// Options may hold secrets.
+impl fmt::Debug for SessionBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SessionBuilder").finish_non_exhaustive()
     }
 }

@@ -161,7 +161,7 @@ impl Context {
 
     /// The outcome of a statement whose rows are already known.
     pub fn rows(&self, batch: RecordBatch) -> Result<Outcome> {
-        Ok(self.frame(query::scan_of(batch)?).into())
+        Ok(Outcome::of_rows(self.frame(query::scan_of(batch)?)))
     }
 
     pub async fn plan_query(&self, query: &ast::Query) -> Result<LogicalPlan> {

@@ -34,9 +34,10 @@ pub(super) async fn run(cx: &Context, mut statement: Statement) -> Result<Outcom
         Statement::Query(query) if is_streaming => streaming::select(cx, &query).await,
         Statement::Insert(insert) if is_streaming => insert_all(cx, vec![*insert]).await,
 
-        Statement::Query(statement) => Ok(cx
-            .deep_frame(query::plan(cx, statement, Vec::new()).await?)?
-            .into()),
+        Statement::Query(statement) => {
+            let plan = query::plan(cx, statement, Vec::new()).await?;
+            Ok(Outcome::of_rows(cx.deep_frame(plan)?))
+        }
 
         Statement::View(statement) => query::run_view_statement(cx, *statement).await.map(done),
 

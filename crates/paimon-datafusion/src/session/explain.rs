@@ -15,7 +15,7 @@ pub(super) async fn explain(cx: &Context, explain: Explain) -> Result<Outcome> {
         frames.push(cx.deep_frame(plan.build()?)?);
     }
     if frames.len() == 1 {
-        return Ok(frames.remove(0).into());
+        return Ok(Outcome::of_rows(frames.remove(0)));
     }
     // DataFusion explains only at the root of a plan, so a statement set's parts run in turn.
     let mut batches = Vec::new();

@@ -122,8 +122,7 @@ impl Session {
         self.0.catalogs.pvfs(catalog).await
     }
 
-    /// Starts to follow the next statement, for a progress bar.
-    pub fn watch(&self) -> Progress {
+    pub(crate) fn watch(&self) -> Progress {
         self.0
             .state
             .read()
@@ -134,11 +133,6 @@ impl Session {
     /// What the session has done to each table so far.
     pub fn metrics(&self) -> Metrics {
         Metrics(self.0.environment.metrics().read())
-    }
-
-    /// The value that `SET` gave a key.
-    pub fn setting(&self, key: &str) -> Option<String> {
-        self.0.state.read().settings().get(key).map(str::to_owned)
     }
 
     /// The zone in which `TIMESTAMP_LTZ` values are shown: `table.local-time-zone`, or the system's.

@@ -44,10 +44,8 @@ impl Outcome {
     pub(crate) fn with_notes(self, notes: Vec<String>) -> Self {
         Self { notes, ..self }
     }
-}
 
-impl From<DataFrame> for Outcome {
-    fn from(rows: DataFrame) -> Self {
+    pub(crate) fn of_rows(rows: DataFrame) -> Self {
         Self {
             rows: Some(Box::new(rows)),
             ..Self::done()

@@ -1,4 +1,4 @@
-//! What a streaming statement and its [`Progress`](crate::Progress) tell each other.
+//! What a streaming statement and its [`Progress`](crate::session::Progress) tell each other.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 

@@ -55,7 +55,7 @@ pub(crate) async fn select(cx: &Context, statement: &ast::Query) -> Result<Outco
         Some(query) => frame::plan(cx, Following::start(cx, query).await?)?,
         None => plan,
     };
-    Ok(cx.deep_frame(plan)?.into())
+    Ok(Outcome::of_rows(cx.deep_frame(plan)?))
 }
 
 pub(crate) async fn follow(cx: &Context, sql: &str) -> Result<Follower> {

@@ -61,19 +61,32 @@ impl Destination {
     }
 
     /// The primary key. Without one here or in the events, a new table is an append table.
-    pub fn primary_key(mut self, table: Option<&str>, columns: &[&str]) -> Self {
+    pub fn primary_key(
+        mut self,
+        table: Option<&str>,
+        columns: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
         self.primary_keys.add(table, names(columns));
         self
     }
 
     /// The columns that a table is partitioned by.
-    pub fn partition_by(mut self, table: Option<&str>, columns: &[&str]) -> Self {
+    pub fn partition_by(
+        mut self,
+        table: Option<&str>,
+        columns: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
         self.partition_keys.add(table, names(columns));
         self
     }
 
     /// A stored column whose values a Flink SQL expression gives.
-    pub fn computed_column(mut self, table: Option<&str>, name: &str, expression: &str) -> Self {
+    pub fn computed_column(
+        mut self,
+        table: Option<&str>,
+        name: impl Into<String>,
+        expression: impl Into<String>,
+    ) -> Self {
         self.computed.add(table, (name.into(), expression.into()));
         self
     }
@@ -95,8 +108,8 @@ impl Destination {
     }
 }
 
-fn names(columns: &[&str]) -> Vec<String> {
-    columns.iter().map(|name| (*name).to_owned()).collect()
+fn names(columns: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
+    columns.into_iter().map(Into::into).collect()
 }
 
 #[derive(Clone, Debug, Default)]

@@ -6,9 +6,7 @@ use std::task::Poll;
 
 use futures::future::{join_all, poll_fn, try_join_all};
 use libtest_mimic::Trial;
-use sql_tests::{Result, Sandbox, rows, trial};
-
-use super::run_script;
+use sql_tests::{Result, Sandbox, rows, run_script, trial};
 
 const SUMMING: &str = "'merge-engine' = 'aggregation', 'fields.v.aggregate-function' = 'sum'";
 

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use libtest_mimic::Trial;
-use sql_tests::{Result, Sandbox, rows, trial};
+use sql_tests::{Result, Sandbox, rows, run_script, trial};
 
-use super::{files_in, run_script};
+use super::files_in;
 
 /// The ends of a `CREATE TABLE t (k BIGINT, v STRING, p INT`.
 const KINDS: [(&str, &str); 4] = [

@@ -7,19 +7,11 @@ mod names;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::Trial;
-use paimon_datafusion::Session;
-use sql_tests::{Result, rows};
+use sql_tests::Result;
 
 pub fn trials() -> Vec<Trial> {
     let areas = [concurrency::trials(), damage::trials(), names::trials()];
     areas.into_iter().flatten().collect()
-}
-
-async fn run_script(session: &Session, script: &str) -> Result {
-    for statement in script.split(';') {
-        rows(session, statement).await?;
-    }
-    Ok(())
 }
 
 /// In order, at any depth.

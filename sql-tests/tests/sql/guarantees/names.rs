@@ -1,9 +1,9 @@
 //! Hostile names are refused, or work and stay inside their folder.
 
 use libtest_mimic::Trial;
-use sql_tests::{Result, Sandbox, rows, trial};
+use sql_tests::{Result, Sandbox, rows, run_script, trial};
 
-use super::{files_in, run_script};
+use super::files_in;
 
 const NAMES: [&str; 18] = [
     "..",

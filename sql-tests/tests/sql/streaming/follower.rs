@@ -5,10 +5,10 @@ use libtest_mimic::Trial;
 use paimon_datafusion::arrow::array::AsArray;
 use paimon_datafusion::arrow::datatypes::Int32Type;
 use paimon_datafusion::{Follower, Position, Session};
-use sql_tests::{Result, Sandbox, trial};
+use sql_tests::{Result, Sandbox, run_script, trial};
 use tokio::time::timeout;
 
-use super::{assert_fails, run};
+use super::assert_fails;
 
 pub fn trials() -> Vec<Trial> {
     vec![
@@ -43,17 +43,17 @@ async fn commit(follower: &mut Follower) -> Result<(String, Position)> {
 async fn resumes() -> Result {
     let sandbox = Sandbox::empty()?;
     let session = sandbox.session().await?;
-    run(&session, TABLE).await?;
+    run_script(&session, TABLE).await?;
     let query = "SELECT v FROM t /*+ OPTIONS('consumer-id' = 'app') */";
     let mut follower = session.follow(query).await?;
-    run(&session, "INSERT INTO t VALUES (1, 1)").await?;
+    run_script(&session, "INSERT INTO t VALUES (1, 1)").await?;
     let (shown, position) = commit(&mut follower).await?;
     assert_eq!((shown.as_str(), position.next_snapshot()), ("+I1", 2));
     position.acknowledge().await?;
-    run(&session, "ALTER TABLE t ADD w INT; UPDATE t SET v = 2").await?;
+    run_script(&session, "ALTER TABLE t ADD w INT; UPDATE t SET v = 2").await?;
     assert_eq!(commit(&mut follower).await?.0, "-U1 +U2");
 
-    run(&session, "DELETE FROM t WHERE k = 1; TRUNCATE TABLE t").await?;
+    run_script(&session, "DELETE FROM t WHERE k = 1; TRUNCATE TABLE t").await?;
     let mut follower = session.follow(query).await?;
     assert_eq!(commit(&mut follower).await?.0, "-U1 +U2");
     let deleted = follower.try_next().await?.ok_or("no delete")?;
@@ -72,7 +72,7 @@ async fn resumes() -> Result {
 async fn waits_as_told() -> Result {
     let sandbox = Sandbox::empty()?;
     let session = sandbox.session().await?;
-    run(&session, TABLE).await?;
+    run_script(&session, TABLE).await?;
     let query =
         |option| format!("SELECT v FROM t /*+ OPTIONS('scan.mode' = 'latest', {option}) */");
     let mut followers = Vec::new();
@@ -86,7 +86,7 @@ async fn waits_as_told() -> Result {
         assert!(idle.is_err(), "{option}");
         followers.push((follower, is_prompt));
     }
-    run(&session, "INSERT INTO t VALUES (1, 1)").await?;
+    run_script(&session, "INSERT INTO t VALUES (1, 1)").await?;
     for (mut follower, is_prompt) in followers {
         // Less than the default interval.
         let patience = Duration::from_millis(if is_prompt { 8000 } else { 100 });
@@ -118,10 +118,10 @@ async fn never_leaves_a_gap() -> Result {
     ] {
         let sandbox = Sandbox::empty()?;
         let session = sandbox.session().await?;
-        run(&session, &format!("{TABLE}; {insert}; {insert}")).await?;
+        run_script(&session, &format!("{TABLE}; {insert}; {insert}")).await?;
         let mut follower = session.follow("SELECT v FROM t").await?;
         assert_eq!(commit(&mut follower).await?.0, "+I9");
-        run(&session, &script).await?;
+        run_script(&session, &script).await?;
         assert_fails(follower.try_next().await, words);
         assert!(follower.next().await.is_none());
     }

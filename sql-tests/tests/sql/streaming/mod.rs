@@ -5,19 +5,11 @@ mod pipe_model;
 mod writer;
 
 use libtest_mimic::Trial;
-use paimon_datafusion::Session;
-use sql_tests::{Result, rows};
+use sql_tests::Result;
 
 pub fn trials() -> Result<Vec<Trial>> {
     let all = [follower::trials(), writer::trials(), pipe_model::trials()?];
     Ok(all.into_iter().flatten().collect())
-}
-
-async fn run(session: &Session, script: &str) -> Result {
-    for statement in script.split(';') {
-        rows(session, statement).await?;
-    }
-    Ok(())
 }
 
 #[track_caller]

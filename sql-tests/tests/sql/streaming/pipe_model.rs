@@ -10,9 +10,7 @@ use futures::future::BoxFuture;
 use libtest_mimic::Trial;
 use paimon_datafusion::Session;
 use rand::prelude::*;
-use sql_tests::{Result, Sandbox, rows, seeds, trial};
-
-use super::run;
+use sql_tests::{Result, Sandbox, rows, run_script, seeds, trial};
 
 const STEPS: usize = 24;
 const SOURCES: [&str; 7] = [
@@ -65,11 +63,11 @@ async fn check(seed: u64) -> Result {
          CREATE TABLE totals (g INT PRIMARY KEY NOT ENFORCED, n INT, v BIGINT) WITH ({BRIEF},
             'merge-engine' = 'aggregation', 'fields.default-aggregate-function' = 'sum')"
     );
-    run(&world.session, &tables).await?;
+    run_script(&world.session, &tables).await?;
     let piping = sandbox.session().await?;
     let streaming = "SET 'execution.runtime-mode' = 'streaming';
         SET 'continuous.discovery-interval' = '1 ms'";
-    run(&piping, streaming).await?;
+    run_script(&piping, streaming).await?;
 
     let mut pipes = PIPES.map(|sql| Pipe::start(&piping, sql));
     for _ in 0..STEPS {
@@ -83,10 +81,12 @@ async fn check(seed: u64) -> Result {
         }
     }
     drop(pipes);
-    run(&piping, "SET 'scan.bounded.mode' = 'latest-snapshot'").await?;
+    run_script(&piping, "SET 'scan.bounded.mode' = 'latest-snapshot'").await?;
     for sql in PIPES {
         match piping.execute(sql).await {
-            Err(error) if error.to_string().contains(LATE_COMMIT) => run(&piping, sql).await?,
+            Err(error) if error.to_string().contains(LATE_COMMIT) => {
+                run_script(&piping, sql).await?
+            }
             outcome => drop(outcome?),
         }
     }
@@ -162,7 +162,7 @@ impl World {
             }
             _ => format!("INSERT INTO a VALUES {}", self.upserts()),
         };
-        run(&self.session, &sql).await?;
+        run_script(&self.session, &sql).await?;
         Ok(choice < 4)
     }
 

@@ -3,9 +3,9 @@ use std::sync::Arc;
 use libtest_mimic::Trial;
 use paimon_datafusion::arrow::array::{ArrayRef, Int32Array, RecordBatch, StringArray};
 use paimon_datafusion::{MetricValue, RowKind};
-use sql_tests::{Result, Sandbox, rows, trial};
+use sql_tests::{Result, Sandbox, rows, run_script, trial};
 
-use super::{assert_fails, run};
+use super::assert_fails;
 
 pub fn trials() -> Vec<Trial> {
     vec![
@@ -25,7 +25,7 @@ fn batch(keys: &[i32]) -> Result<RecordBatch> {
 async fn commits_once() -> Result {
     let sandbox = Sandbox::empty()?;
     let session = sandbox.session().await?;
-    run(&session, "CREATE TABLE t (k INT, name STRING)").await?;
+    run_script(&session, "CREATE TABLE t (k INT, name STRING)").await?;
     let open = || session.stream_writer("default", "t", "job");
     let (mut writer, mut twin) = (open().await?, open().await?);
     assert_eq!(
@@ -73,12 +73,12 @@ async fn outlives_an_alter() -> Result {
     let session = sandbox.session().await?;
     let table = "CREATE TABLE t (k INT PRIMARY KEY NOT ENFORCED, name STRING)
         WITH ('full-compaction.delta-commits' = '1')";
-    run(&session, table).await?;
+    run_script(&session, table).await?;
     let mut writer = session.stream_writer("default", "t", "job").await?;
     writer.write(&batch(&[1, 2])?).await?;
     writer.commit(1, None).await?;
     let alter = "ALTER TABLE t ADD extra INT FIRST; INSERT INTO t VALUES (30, 3, 'n3')";
-    run(&session, alter).await?;
+    run_script(&session, alter).await?;
     let kinds = [RowKind::Delete, RowKind::Insert];
     writer.write_changes(&batch(&[1, 4])?, &kinds).await?;
     writer.commit(2, None).await?;

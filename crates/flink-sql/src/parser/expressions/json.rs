@@ -9,11 +9,11 @@
 //! | `json_object`, `json_objectagg` | `'NULL'` or `'ABSENT'`, then keys and values in turn |
 //! | `json_array`, `json_arrayagg` | `'NULL'` or `'ABSENT'`, then values |
 
-use sqlparser::ast::{Expr, UnaryOperator, Value};
+use sqlparser::ast::{Expr, Value};
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
-use crate::build::{call, string};
+use crate::build::{call, negate_if, string};
 use crate::parser::types;
 use crate::parser::words::{Parsed, Words};
 
@@ -37,14 +37,7 @@ pub(super) fn is_json(parser: &mut Parser, text: Expr, negated: bool) -> Expr {
         .eat_any(&["VALUE", "OBJECT", "ARRAY", "SCALAR"])
         .unwrap_or("VALUE");
     let test = call("is_json", vec![text, string(kind)]);
-    if negated {
-        Expr::UnaryOp {
-            op: UnaryOperator::Not,
-            expr: Box::new(test),
-        }
-    } else {
-        test
-    }
+    negate_if(test, negated)
 }
 
 fn text_and_path(parser: &mut Parser) -> Parsed<Vec<Expr>> {

@@ -9,7 +9,6 @@ use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use datafusion::physical_plan::streaming::PartitionStream;
 use flink_formats::Reading;
-use futures::{TryStreamExt, stream};
 use itertools::Itertools;
 
 use super::blocking::BlockingFile;
