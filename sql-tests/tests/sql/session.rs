@@ -4,9 +4,14 @@ use std::sync::Arc;
 
 use libtest_mimic::Trial;
 use paimon_datafusion::Session;
+use paimon_datafusion::arrow::array::ArrayRef;
 use paimon_datafusion::arrow::compute::kernels::numeric::neg;
 use paimon_datafusion::arrow::datatypes::DataType;
-use paimon_datafusion::datafusion::logical_expr::{ColumnarValue, Volatility, create_udf};
+use paimon_datafusion::datafusion::error::Result as DataFusionResult;
+use paimon_datafusion::datafusion::functions_aggregate::min_max::MaxAccumulator;
+use paimon_datafusion::datafusion::logical_expr::{
+    ColumnarValue, PartitionEvaluator, Volatility, create_udaf, create_udf, create_udwf,
+};
 use sql_tests::{Result, Sandbox, rows, trial};
 
 pub fn trials() -> Vec<Trial> {
@@ -14,6 +19,10 @@ pub fn trials() -> Vec<Trial> {
         trial(
             "session/a_registered_function_outlives_set",
             registered_function(),
+        ),
+        trial(
+            "session/aggregate_and_window_functions",
+            aggregate_and_window(),
         ),
         trial("session/errors_point_into_the_statement", error_positions()),
         trial("session/read_only_refuses_every_write", read_only()),
@@ -36,6 +45,43 @@ async fn registered_function() -> Result {
         .sql("SET 'table.local-time-zone' = 'Asia/Tokyo'")
         .await?;
     assert_eq!(rows(&session, "SELECT FLIPSIGN(2) + 1").await?, [["-1"]]);
+    Ok(())
+}
+
+#[derive(Debug)]
+struct Negated;
+
+impl PartitionEvaluator for Negated {
+    fn evaluate_all(&mut self, values: &[ArrayRef], _: usize) -> DataFusionResult<ArrayRef> {
+        Ok(neg(&values[0])?)
+    }
+}
+
+async fn aggregate_and_window() -> Result {
+    let sandbox = Sandbox::empty()?;
+    let session = sandbox.session().await?;
+    session.register_udaf(create_udaf(
+        "topOf",
+        vec![DataType::Int64],
+        Arc::new(DataType::Int64),
+        Volatility::Immutable,
+        Arc::new(|_| Ok(Box::new(MaxAccumulator::try_new(&DataType::Int64)?))),
+        Arc::new(vec![DataType::Int64]),
+    ))?;
+    session.register_udwf(create_udwf(
+        "flipAll",
+        DataType::Int64,
+        Arc::new(DataType::Int64),
+        Volatility::Immutable,
+        Arc::new(|| Ok(Box::new(Negated))),
+    ))?;
+    let table = "CREATE TABLE t AS SELECT * FROM (VALUES (1), (2), (3)) AS v (n)";
+    session.sql(table).await?;
+    let grouped = "SELECT TOPOF(n) FROM t GROUP BY MOD(n, 2) ORDER BY topOf(n)";
+    assert_eq!(rows(&session, grouped).await?, [["2"], ["3"]]);
+    let windowed = "SELECT topof(n) OVER (ORDER BY n), FLIPALL(n) OVER () FROM t ORDER BY n";
+    let expected = [["1", "-1"], ["2", "-2"], ["3", "-3"]];
+    assert_eq!(rows(&session, windowed).await?, expected);
     Ok(())
 }
 

@@ -47,6 +47,7 @@ async fn resumes() -> Result {
     let query = "SELECT v FROM t /*+ OPTIONS('consumer-id' = 'app') */";
     let mut follower = session.follow(query).await?;
     run_script(&session, "INSERT INTO t VALUES (1, 1)").await?;
+    assert_eq!(follower.schema().index_of("v")?, 0);
     let (shown, position) = commit(&mut follower).await?;
     assert_eq!((shown.as_str(), position.next_snapshot()), ("+I1", 2));
     position.acknowledge().await?;

@@ -47,6 +47,7 @@ async fn commits_once() -> Result {
     let last = (writer.last_identifier(), writer.last_position());
     assert_eq!(last, (Some(8), Some("offset 5")));
     let one = batch(&[1])?;
+    assert_eq!(writer.schema().index_of("name")?, 1);
     let columns = "have the columns (name STRING), but must have (k INT, name STRING)";
     assert_fails(writer.write(&one.project(&[1])?).await, columns);
     assert_fails(writer.write_changes(&one, &[]).await, "one for each row");
@@ -60,8 +61,18 @@ async fn commits_once() -> Result {
     assert_eq!(commits, [["job", "7", "2"], ["job", "8", "2"]]);
     let metrics = session.metrics();
     let durations = metrics.iter().find(|it| it.name() == "commitDuration");
-    let durations = durations.map(|it| it.value());
-    assert!(matches!(durations, Some(MetricValue::Histogram(it)) if it.count() == 2));
+    let durations = durations.ok_or("no commit was timed")?;
+    let place = (durations.database(), durations.table(), durations.group());
+    assert_eq!(place, ("default", "t", "commit"));
+    let MetricValue::Histogram(durations) = durations.value() else {
+        return Err("the durations are no histogram".into());
+    };
+    let (min, max) = (durations.min(), durations.max());
+    assert_eq!(
+        (durations.count(), durations.mean()),
+        (2, (min + max) / 2.0)
+    );
+    assert!((durations.deviation() - (max - min) / 2_f64.sqrt()).abs() < 1e-6);
     let line = r#"paimon_commit_commitDuration_count{database="default",table="t"} 2"#;
     assert!(metrics.to_prometheus().lines().any(|it| it == line));
     Ok(())
