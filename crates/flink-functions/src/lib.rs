@@ -29,4 +29,4 @@ pub use cast::{cast, undeclared_elements};
 pub use functions::{function_names, is_aggregate};
 pub use planner::install;
 pub use syntax::{interval_millis, lower, yield_name};
-pub use types::{common_type, field_of_type};
+pub use types::common_type;

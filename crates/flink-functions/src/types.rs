@@ -15,7 +15,7 @@ pub(crate) const MONTHS: DataType = DataType::Interval(IntervalUnit::YearMonth);
 pub(crate) const DAY_TIME: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
 
 /// A SQL type as an Arrow field without a name.
-pub fn field_of_type(sql_type: &SqlType) -> Field {
+pub(crate) fn field_of_type(sql_type: &SqlType) -> Field {
     let declared = |data_type| declare(field_of(data_type), sql_type.kind.to_string());
     let field = match &sql_type.kind {
         TypeKind::Boolean => field_of(DataType::Boolean),

@@ -1,6 +1,5 @@
 //! Reads the definition of a table.
 
-use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
 use super::ddl::ddl;

@@ -6,14 +6,13 @@ mod hive;
 mod tests;
 
 use std::num::NonZeroI32;
-use std::slice;
 
 use arrow::array::ArrayRef;
 pub use hash_index::{decode_hash_index, encode_hash_index};
 
-use crate::options::{BUCKET, BUCKET_FUNCTION_TYPE, BucketFunctionType};
+use crate::options::{BUCKET_FUNCTION_TYPE, BucketFunctionType};
 use crate::row::Values;
-use crate::{ColumnRows, Datum, Field, Options, Result, TableSchema, TypeKind};
+use crate::{ColumnRows, Field, Options, Result, TableSchema, TypeKind};
 
 /// Maps the bucket key of a table with fixed or postponed buckets to a bucket.
 #[derive(Clone, Debug)]
@@ -74,18 +73,6 @@ impl BucketFunction {
                 .map(|row| BucketCode((hive::hash(&rows, row) & i32::MAX).into()))
                 .collect(),
         })
-    }
-
-    /// The bucket of one key, given in the order of [`Self::fields`].
-    pub fn bucket(&self, key: &[Datum], total_buckets: i32) -> Result<i32> {
-        let total = NonZeroI32::new(total_buckets)
-            .ok_or_else(|| BUCKET.invalid(total_buckets, "a positive number"))?;
-        let columns = key.iter().zip(&self.fields);
-        let arrays = columns
-            .map(|(datum, field)| Datum::to_array(slice::from_ref(datum), &field.data_type))
-            .collect::<Result<Vec<_>>>()?;
-        let codes = self.codes(&arrays)?;
-        Ok(codes.first().map_or(0, |code| code.among(total)))
     }
 }
 

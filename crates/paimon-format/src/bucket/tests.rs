@@ -3,7 +3,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::*;
-use crate::DataType;
+use crate::{DataType, Datum};
 
 #[derive(Debug, Deserialize)]
 struct Case {
@@ -48,6 +48,14 @@ fn function(kind: &str, types: &[impl AsRef<str>]) -> Result<BucketFunction> {
     )
 }
 
+fn bucket(function: &BucketFunction, key: &[Datum], total_buckets: i32) -> i32 {
+    let columns = key.iter().zip(function.fields()).map(|(datum, field)| {
+        Datum::to_array(std::slice::from_ref(datum), &field.data_type).unwrap()
+    });
+    let codes = function.codes(&columns.collect_vec()).unwrap();
+    codes[0].among(NonZeroI32::new(total_buckets).unwrap())
+}
+
 #[test]
 fn rows_hashes_and_buckets_are_javas() {
     let golden = include_str!("../../../../sql-tests/golden/bucket-hash.json");
@@ -68,8 +76,8 @@ fn rows_hashes_and_buckets_are_javas() {
         rows.for_each(|row| hex.extend(row.body().iter().map(|byte| format!("{byte:02x}"))));
         assert_eq!(hex, case.row_hex, "{case:?}");
         assert_eq!(rows.hashes(), [case.hash], "{case:?}");
-        assert_eq!(function.bucket(&key, 4).unwrap(), case.bucket_of_4);
-        assert_eq!(function.bucket(&key, 7).unwrap(), case.bucket_of_7);
+        assert_eq!(bucket(&function, &key, 4), case.bucket_of_4);
+        assert_eq!(bucket(&function, &key, 7), case.bucket_of_7);
     }
 }
 
@@ -77,7 +85,7 @@ fn rows_hashes_and_buckets_are_javas() {
 fn mod_buckets_are_never_negative() {
     for name in ["INT", "BIGINT"] {
         let function = function("mod", &[name]).unwrap();
-        let buckets = [17, -3, 5].map(|key| function.bucket(&[Datum::Integer(key)], 5).unwrap());
+        let buckets = [17, -3, 5].map(|key| bucket(&function, &[Datum::Integer(key)], 5));
         assert_eq!(buckets, [2, 2, 0]);
     }
     assert!(function("mod", &["STRING"]).is_err());
@@ -87,7 +95,7 @@ fn mod_buckets_are_never_negative() {
 fn hive_buckets_follow_javas_hash_codes() {
     let bucket = |types: &[&str], key: &[Datum]| {
         let function = function("hive", types).unwrap();
-        function.bucket(key, i32::MAX).unwrap()
+        bucket(&function, key, i32::MAX)
     };
     assert_eq!(
         bucket(&["STRING"], &[Datum::String("hello".into())]),

@@ -11,7 +11,7 @@ use super::{DataType, Field, TypeKind, UNBOUNDED_LENGTH};
 use crate::{FormatError, Result};
 
 /// Field metadata that holds the SQL type, where the Arrow type alone does not tell it.
-pub const SQL_TYPE_KEY: &str = "sql.type";
+const SQL_TYPE_KEY: &str = "sql.type";
 
 pub fn arrow_schema<'a>(fields: impl IntoIterator<Item = &'a Field>) -> SchemaRef {
     Arc::new(Schema::new(

@@ -7,7 +7,7 @@ mod arrow_mapping;
 mod json;
 mod spelling;
 
-pub use arrow_mapping::{SQL_TYPE_KEY, arrow_schema, timestamp_unit};
+pub use arrow_mapping::{arrow_schema, timestamp_unit};
 use serde::{Deserialize, Serialize};
 
 pub type FieldId = i32;
