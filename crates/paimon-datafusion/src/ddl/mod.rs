@@ -20,7 +20,7 @@ use paimon_core::catalog::EntryKind;
 
 pub(crate) use self::catalogs::{alter_catalog, create_catalog, drop_catalog, use_catalog};
 pub(crate) use self::databases::use_database;
-pub(crate) use self::partitions::partition_values;
+pub(crate) use self::partitions::{matching_partitions, partition_values};
 pub(crate) use self::show::show;
 use crate::Result;
 use crate::session::{Context, Outcome};

@@ -24,7 +24,7 @@ use crate::session::Context;
 
 pub(super) async fn names(cx: &Context, name: &Name, spec: &PartitionSpec) -> Result<Vec<String>> {
     let table = partitioned_table(cx, &cx.catalogs().qualify(name)?).await?;
-    let partitions = live_partitions(&table, &matching(cx, &table, spec)?).await?;
+    let partitions = live_partitions(&table, &matching_partitions(cx, &table, spec)?).await?;
     let names = partitions
         .iter()
         .map(|partition| table.partition_name(partition));
@@ -44,7 +44,7 @@ pub(super) async fn add(
     // Hive's users add the partitions that an external table already has, to make them known.
     let may_exist = if_not_exists || cx.catalogs().is_external(name).await?;
     for spec in specs {
-        let predicate = matching(cx, &table, spec)?;
+        let predicate = matching_partitions(cx, &table, spec)?;
         if !may_exist && !live_partitions(&table, &predicate).await?.is_empty() {
             return Err(DdlError::PartitionExists(spelled(spec)).into());
         }
@@ -63,7 +63,7 @@ pub(super) async fn remove(
     let table = partitioned_table(cx, name).await?;
     let mut dropped = Vec::new();
     for spec in specs {
-        let predicate = matching(cx, &table, spec)?;
+        let predicate = matching_partitions(cx, &table, spec)?;
         if !live_partitions(&table, &predicate).await?.is_empty() {
             dropped.push(predicate);
         } else if !if_exists {
@@ -113,7 +113,11 @@ async fn partitioned_table(cx: &Context, name: &FullName) -> Result<Table> {
 
 /// The partitions that have the given values. As in Java, a DATE may be given as `SHOW PARTITIONS`
 /// spells it: in days since 1970.
-fn matching(cx: &Context, table: &Table, spec: &PartitionSpec) -> Result<Predicate> {
+pub(crate) fn matching_partitions(
+    cx: &Context,
+    table: &Table,
+    spec: &PartitionSpec,
+) -> Result<Predicate> {
     let mut schema = TableSchema::clone(table.schema());
     for part in spec {
         let is_number = |value: &Expr| value.to_string().trim_matches('\'').parse::<i32>().is_ok();

@@ -1,25 +1,22 @@
 //! Procedures on partitions, and the two ways in which arguments choose some.
 
-use std::sync::Arc;
-
-use datafusion::arrow::array::{ArrayRef, StringViewArray};
-use datafusion::arrow::datatypes::{DataType, Field as ArrowField};
 use datafusion::common::DFSchema;
-use flink_casts::{CastOptions, Rules, cast};
+use flink_sql::ast::PartitionValue;
 use itertools::Itertools;
 use paimon_core::commit::{Commit, Overwrite};
 use paimon_core::predicate::Predicate;
 use paimon_core::scan::live_partitions;
 use paimon_core::{Table, maintenance};
 use paimon_format::options::{
-    PARTITION_DEFAULT_NAME, PARTITION_EXPIRATION_MAX_NUM, PARTITION_EXPIRATION_STRATEGY,
-    PARTITION_EXPIRATION_TIME, PARTITION_TIMESTAMP_FORMATTER, PARTITION_TIMESTAMP_PATTERN,
+    PARTITION_EXPIRATION_MAX_NUM, PARTITION_EXPIRATION_STRATEGY, PARTITION_EXPIRATION_TIME,
+    PARTITION_TIMESTAMP_FORMATTER, PARTITION_TIMESTAMP_PATTERN,
 };
-use paimon_format::{Datum, Field, arrow_schema};
+use paimon_format::{Field, arrow_schema};
 
 use super::arguments::pairs;
 use super::{Call, ProcedureError};
 use crate::Result;
+use crate::ddl::matching_partitions;
 use crate::session::Outcome;
 
 pub(super) async fn expire_partitions(call: &Call<'_>) -> Result<Outcome> {
@@ -63,13 +60,13 @@ pub(super) fn listed(call: &Call, parameter: &'static str, table: &Table) -> Res
     };
     let mut partitions = Vec::new();
     for spec in specs {
-        let (mut fields, mut values) = (Vec::new(), Vec::new());
+        let mut values = Vec::new();
         for (column, text) in spec {
-            let field = partition_field(table, &column)?;
-            values.push(value(call, table, &field, &text)?);
-            fields.push(field);
+            partition_field(table, &column)?;
+            let value = Some(flink_sql::build::string(text));
+            values.push(PartitionValue { column, value });
         }
-        partitions.push(Predicate::equals(&fields, &values));
+        partitions.push(matching_partitions(call.cx, table, &values)?);
     }
     Ok(Predicate::any(partitions))
 }
@@ -112,19 +109,4 @@ pub(super) fn partition_field(table: &Table, column: &str) -> Result<Field> {
         column: column.into(),
         columns: table.schema().partition_keys.clone(),
     })?)
-}
-
-fn value(call: &Call, table: &Table, field: &Field, text: &str) -> Result<Datum> {
-    if text == table.options().read(&PARTITION_DEFAULT_NAME)? {
-        return Ok(Datum::Null);
-    }
-    let text: ArrayRef = Arc::new(StringViewArray::from_iter_values([text]));
-    let from = ArrowField::new(&field.name, DataType::Utf8View, false);
-    let (rules, zone) = (Rules::Cast, call.cx.zone());
-    // A cast to VARCHAR(n) would cut the text short, and so name another partition.
-    let value = match field.kind().is_string() {
-        true => text,
-        false => cast(&text, &from, &field.to_arrow(), CastOptions { rules, zone })?,
-    };
-    Ok(Datum::from_array(&value, 0)?)
 }

@@ -8,6 +8,7 @@ use datafusion::sql::sqlparser::ast::{
     Expr, FunctionArg, FunctionArgExpr, TableAlias, TableFactor,
 };
 use flink_sql::build::as_call;
+use paimon_core::near::suggestion;
 
 use super::Relation;
 use super::time_windows::{TimeWindows, WindowKind};
@@ -16,7 +17,6 @@ use crate::query::binder::{Binder, Scope};
 use crate::query::error::{QueryError, unsupported};
 use crate::query::planner::Planner;
 use crate::query::{evaluate, scan_as};
-use paimon_core::near::suggestion;
 
 const WINDOW_COLUMNS: [&str; 3] = ["window_start", "window_end", "window_time"];
 

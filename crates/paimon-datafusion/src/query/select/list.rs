@@ -11,6 +11,7 @@ use datafusion::sql::sqlparser::ast::{
 use datafusion::sql::sqlparser::tokenizer::Span;
 use flink_sql::build::identifier;
 use itertools::Itertools;
+use paimon_core::near::suggestion;
 
 use crate::Result;
 use crate::query::binder::{Binder, Expansion, Scope};
@@ -18,7 +19,6 @@ use crate::query::columns::generated_name;
 use crate::query::error::QueryError;
 use crate::query::from::{Relation, Visible, name_of};
 use crate::query::paths::{column_named, table_reference};
-use paimon_core::near::suggestion;
 
 impl Binder<'_> {
     pub(super) fn expand_stars(
