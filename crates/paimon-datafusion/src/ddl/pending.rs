@@ -59,10 +59,16 @@ impl Pending {
 
     pub(super) async fn abandon(mut self) -> Result<()> {
         self.is_settled = true;
-        self.catalog
-            .remove(EntryKind::Table, self.table.name())
-            .await
+        remove(&*self.catalog, &self.table, self.replaces.is_some()).await
     }
+}
+
+/// A table under its own name stays if it has a commit, which may be another writer's.
+async fn remove(catalog: &dyn Catalog, table: &Table, is_replacement: bool) -> Result<()> {
+    if !is_replacement && table.snapshots().latest_id().await?.is_some() {
+        return Ok(());
+    }
+    catalog.remove(EntryKind::Table, table.name()).await
 }
 
 impl Drop for Pending {
@@ -70,8 +76,9 @@ impl Drop for Pending {
         if !self.is_settled
             && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
-            let (catalog, name) = (self.catalog.clone(), self.table.name().clone());
-            runtime.spawn(async move { catalog.remove(EntryKind::Table, &name).await });
+            let (catalog, table) = (self.catalog.clone(), self.table.clone());
+            let is_replacement = self.replaces.is_some();
+            runtime.spawn(async move { remove(&*catalog, &table, is_replacement).await });
         }
     }
 }
