@@ -15,6 +15,9 @@ mod script;
 mod text;
 
 pub use error::ParseError;
-pub use parser::{hinted_options, is_path, parse, parse_expr, parse_name, parse_query, parse_type};
+pub use parser::{
+    hinted_options, is_path, parameter_count, parameter_index, parse, parse_expr, parse_name,
+    parse_query, parse_type,
+};
 pub use script::{Piece, Script, lexemes, split};
 pub use text::{quote_identifier, quote_literal, replace_spans};

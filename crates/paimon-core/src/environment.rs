@@ -95,6 +95,13 @@ impl Environment {
         self
     }
 
+    /// A clone for a remote client, which resolves only what lies in the folders at these URIs.
+    pub fn fenced(&self, folders: &[String]) -> Arc<Self> {
+        let mut clone = self.clone();
+        clone.stores.fence(folders);
+        clone.into()
+    }
+
     pub fn with_clock(self, clock: Clock) -> Self {
         Self { clock, ..self }
     }

@@ -43,6 +43,12 @@ impl Error {
         self.cause.downcast_ref()
     }
 
+    /// The outermost first.
+    pub(crate) fn causes(&self) -> impl Iterator<Item = &(dyn StdError + 'static)> {
+        let first: &(dyn StdError + 'static) = &*self.cause;
+        std::iter::successors(Some(first), |&cause| cause.source())
+    }
+
     fn new(cause: impl Into<Box<dyn StdError + Send + Sync>>) -> Self {
         Self {
             cause: cause.into(),

@@ -36,6 +36,8 @@ pub mod internal;
 mod optimizer;
 mod procedures;
 mod query;
+mod remote;
+
 mod scan;
 mod secrets;
 mod session;

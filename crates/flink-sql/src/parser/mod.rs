@@ -10,6 +10,7 @@ mod expressions;
 mod external;
 mod hints;
 mod limits;
+mod parameters;
 mod show;
 mod statement;
 mod table;
@@ -26,7 +27,8 @@ use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
 use self::dialect::FlinkDialect;
 use self::hints::Hints;
 pub use self::hints::hinted_options;
-use self::words::{Parsed, Words, is_word};
+pub use self::parameters::{parameter_count, parameter_index};
+use self::words::{Parsed, Words, error_at, is_word};
 use crate::ast::{Expr, Query, SqlType, Statement, Written};
 use crate::{ParseError, build, text};
 
@@ -101,8 +103,13 @@ impl<'a> Reader<'a> {
 
     /// Reads a node and keeps its text, with any hint that ends it.
     fn written<T>(&mut self, read: fn(&mut Self) -> Parsed<T>) -> Parsed<Written<T>> {
-        let start = self.parser.location();
+        let (start, first) = (self.parser.location(), self.parser.index());
         let node = read(self)?;
+        let mut tokens = (first..self.parser.index()).map(|index| self.parser.token_at(index));
+        if let Some(found) = tokens.find(|it| matches!(it.token, Token::Placeholder(_))) {
+            let reason = "a definition is stored as text, so it can't hold a parameter";
+            return error_at(found.span.start, reason);
+        }
         let last = self.parser.get_current_token().span.end;
         Ok(Written {
             node,
@@ -136,7 +143,8 @@ impl<'a> Reader<'a> {
 fn read<T>(sql: &str, node: fn(&mut Reader) -> Parsed<T>) -> Result<T, ParseError> {
     limits::check_size(sql)?;
     let dialect = FlinkDialect::for_text(sql);
-    let tokens = tokens::tokenize(&dialect, sql)?;
+    let mut tokens = tokens::tokenize(&dialect, sql)?;
+    parameters::number(&mut tokens)?;
     let hints = Hints::find(&tokens)?;
     let tokens = tokens::significant(tokens);
     limits::check_depth(&tokens)?;

@@ -33,6 +33,10 @@ pub enum CatalogError {
     #[error("{0}")]
     Unsupported(String),
 
+    /// What a remote client may not do.
+    #[error("{0}")]
+    Forbidden(String),
+
     #[error("the catalog has no 'warehouse'; set that option to the folder of its databases")]
     NoWarehouse,
 

@@ -33,6 +33,12 @@ pub enum StorageError {
     #[error("{location} is not inside the server's warehouse")]
     OutsideWarehouse { location: String },
 
+    #[error(
+        "remote SQL may not use the path '{0}'; send and fetch rows through the connection, \
+         unless the server is started with --unconfined"
+    )]
+    Fenced(String),
+
     #[error("cannot use {store}: {cause}")]
     Setup { store: String, cause: SetupError },
 

@@ -52,6 +52,8 @@ pub(crate) struct Stores {
     opened: Arc<Mutex<HashMap<String, Arc<Store>>>>,
     /// What every URI must start with.
     boundary: Option<String>,
+    /// What a URI that a remote client names must start with, one or another.
+    fence: Option<Vec<String>>,
 }
 
 impl Stores {
@@ -62,6 +64,7 @@ impl Stores {
             expiring: None,
             opened: Arc::default(),
             boundary: None,
+            fence: None,
         };
         stores.add_store(LOCAL_STORE, Arc::new(LocalFileSystem::new()), Kind::Objects);
         stores
@@ -88,12 +91,20 @@ impl Stores {
         self.boundary = Some(format!("{}/", folder.to_string().trim_end_matches('/')));
     }
 
+    pub(crate) fn fence(&mut self, folders: &[String]) {
+        let folders = folders.iter().filter_map(|uri| split_uri(uri).ok());
+        let prefix = |(root, path)| format!("{}/", format!("{root}/{path}").trim_end_matches('/'));
+        self.fence = Some(folders.map(prefix).collect());
+    }
+
     pub(crate) fn locate(&self, uri: &str) -> crate::Result<Location> {
         let (root, path) = split_uri(uri)?;
         // A path with `..` in it fails when it is used.
-        if let Some(boundary) = &self.boundary
-            && !format!("{root}/{path}/").starts_with(boundary)
-        {
+        let is_in = |folder: &String| format!("{root}/{path}/").starts_with(folder);
+        if self.fence.as_ref().is_some_and(|it| !it.iter().any(is_in)) {
+            return Err(StorageError::Fenced(uri.into()).into());
+        }
+        if self.boundary.as_ref().is_some_and(|it| !is_in(it)) {
             let location = format!("{root}/{path}");
             return Err(StorageError::OutsideWarehouse { location }.into());
         }

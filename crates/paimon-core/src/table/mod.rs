@@ -124,6 +124,10 @@ impl Table {
         Ok(table)
     }
 
+    pub fn with_environment(&self, environment: Arc<Environment>) -> Self {
+        self.changed(|parts| parts.environment = environment)
+    }
+
     pub fn with_schema(&self, schema: Arc<TableSchema>) -> Self {
         self.changed(|parts| parts.schema = schema)
     }

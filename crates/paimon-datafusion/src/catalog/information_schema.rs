@@ -62,20 +62,35 @@ async fn views(catalogs: &Catalogs) -> Result<NamedArrays> {
     Ok(after_names(&rows, [("view_definition", definitions)]))
 }
 
+impl Catalogs {
+    /// The columns and the primary key of a table or view that is listed as of this kind.
+    pub(crate) async fn declared(
+        &self,
+        name: &FullName,
+        kind: EntryKind,
+    ) -> Result<(Columns, Vec<String>)> {
+        let (columns, key) = match self.find(name).await {
+            Ok(Some(Entry::Paimon { table, .. })) => (
+                Columns::of(&table.schema().fields, table.options()),
+                table.schema().primary_keys.clone(),
+            ),
+            Ok(Some(Entry::Connector(schema))) => (
+                Columns::of(&schema.fields, &schema.options),
+                schema.primary_keys.clone(),
+            ),
+            Ok(Some(Entry::View(view))) => (Columns::of(&view.fields, &view.options), Vec::new()),
+            Err(error) if matches!(kind, EntryKind::Table | EntryKind::View) => return Err(error),
+            // An external table whose data has gone has no columns, nor has one that we can't read.
+            _ => return Ok(Default::default()),
+        };
+        Ok((columns?, key))
+    }
+}
+
 async fn columns(catalogs: &Catalogs) -> Result<NamedArrays> {
     let mut rows = Vec::new();
     for (name, kind) in objects(catalogs).await? {
-        let declared = match catalogs.find(&name).await {
-            Ok(Some(Entry::Paimon { table, .. })) => {
-                Columns::of(&table.schema().fields, table.options())
-            }
-            Ok(Some(Entry::Connector(schema))) => Columns::of(&schema.fields, &schema.options),
-            Ok(Some(Entry::View(view))) => Columns::of(&view.fields, &view.options),
-            // An external table whose data has gone has no columns, nor has one that we can't read.
-            Err(error) if matches!(kind, EntryKind::Table | EntryKind::View) => Err(error),
-            _ => continue,
-        };
-        let placed = (1..).zip(declared?.columns);
+        let placed = (1..).zip(catalogs.declared(&name, kind).await?.0.columns);
         rows.extend(placed.map(|(place, column)| (name.clone(), (place, column.field))));
     }
     let text = |of: fn(&Field) -> Option<String>| texts(&rows, |(_, (_, field))| of(field));

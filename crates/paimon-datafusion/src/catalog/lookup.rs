@@ -46,6 +46,12 @@ impl Context {
             if any_case {
                 self.any_case().add(&entry);
             }
+            if let Entry::Connector(schema) = &entry
+                && self.catalogs().temporary(name).is_none()
+                && let Some(path) = schema.options.get("path")
+            {
+                self.permit(path);
+            }
             return Ok(entry);
         }
         if name.database == SYSTEM_DATABASE {
@@ -119,7 +125,8 @@ impl Catalogs {
 
     /// Also tells whether its columns match in any case.
     async fn find_with_case(&self, name: &FullName) -> Result<Option<(Entry, bool)>> {
-        let catalog = self.catalog(&name.catalog).await?;
+        let unfenced = self.unfenced(&name.catalog).await?;
+        let catalog = self.behind_fence(unfenced.clone());
         let mut parts = name.object.split('$').map(str::to_owned);
         let (base, suffix) = match self.temporary(name) {
             Some(_) => (name.clone(), Vec::new()),
@@ -147,15 +154,15 @@ impl Catalogs {
                 catalog.open_external(&base.table_name(), &external).await?
             }
             Some(catalog::Entry::External(external)) => {
-                external
-                    .open(catalog.environment(), &base.table_name())
-                    .await?
+                let folder = std::slice::from_ref(&external.location);
+                let environment = self.reaching(unfenced.environment(), folder);
+                external.open(&environment, &base.table_name()).await?
             }
             Some(catalog::Entry::View(view)) if suffix.is_empty() => {
                 return Ok(Some((Entry::View(view), false)));
             }
             Some(catalog::Entry::Format(table)) if suffix.is_empty() => {
-                let entry = format_table::open(catalog.as_ref(), name, table)?;
+                let entry = format_table::open(unfenced.as_ref(), name, table)?;
                 return Ok(Some((entry, any_case)));
             }
             Some(catalog::Entry::View(_) | catalog::Entry::Format(_)) | None => return Ok(None),

@@ -6,6 +6,7 @@
 mod any_case;
 mod columns;
 mod error;
+mod fence;
 mod format_table;
 mod information_schema;
 mod lookup;
@@ -31,6 +32,7 @@ use parking_lot::RwLock;
 pub(crate) use self::any_case::{AnyCase, names_within};
 pub(crate) use self::columns::{Column, Columns, Source, Watermark, is_column_option};
 pub(crate) use self::error::NameError;
+pub(crate) use self::fence::Fence;
 pub(crate) use self::format_table::as_connector;
 pub(crate) use self::lookup::{Entry, branch_of, built_in_tables};
 pub(crate) use self::named::NamedCatalog;
@@ -92,6 +94,7 @@ struct State {
     /// The current database when the session opened.
     first_database: String,
     temporary: BTreeMap<FullName, Temporary>,
+    fence: Option<Fence>,
 }
 
 impl Catalogs {
@@ -106,6 +109,7 @@ impl Catalogs {
             first_database: catalog.default_database().into(),
             current,
             temporary: BTreeMap::new(),
+            fence: None,
         };
         state.mount_catalogs();
         Ok(Self(state.into()))
@@ -142,6 +146,10 @@ impl Catalogs {
 
     /// Opens the catalog if this is its first use.
     pub(crate) async fn catalog(&self, name: &str) -> Result<Arc<dyn Catalog>> {
+        Ok(self.behind_fence(self.unfenced(name).await?))
+    }
+
+    async fn unfenced(&self, name: &str) -> Result<Arc<dyn Catalog>> {
         let environment = self.0.read().environment.clone();
         self.named(name).await?.open(environment).await
     }

@@ -27,6 +27,8 @@ pub(super) struct Printer {
 
 impl Printer {
     pub(super) fn new(cx: &Context, options: &Options) -> Result<Self> {
+        cx.catalogs()
+            .check_unfenced("print to the server's output")?;
         check_keys(options, &[IDENTIFIER, STANDARD_ERROR])?;
         Ok(Self {
             prefix: options

@@ -28,6 +28,7 @@ pub(super) async fn create_table(cx: &Context, statement: CreateTable) -> Result
         None => None,
     };
     let mut schema = define(cx, &statement, query.as_ref()).await?;
+    cx.catalogs().check_keys(schema.options.keys())?;
     let connector = schema.options.get("connector");
     if connector.is_some_and(|connector| connector != "paimon") {
         temporary::create_connector(cx, &name, schema, temporary).await?;

@@ -47,12 +47,14 @@ pub(super) async fn scratch_table(
 ) -> Result<(Table, Temporary)> {
     let folder = tempfile::Builder::new().prefix("paimon-sql-").tempdir();
     let folder = folder.map_err(DdlError::Scratch)?;
-    let location = cx.environment().locate(&folder.path().to_string_lossy())?;
+    let path = folder.path().to_string_lossy().into_owned();
+    cx.permit(&path);
+    let location = cx.environment().locate(&path)?;
     let table = ExternalTable {
         location: location.to_string(),
         ..ExternalTable::default()
     };
-    let created = create_table_at(cx.environment(), &name.table_name(), location, schema).await?;
+    let created = create_table_at(&cx.environment(), &name.table_name(), location, schema).await?;
     let scratch = Some(folder.into());
     let (kind, is_declared) = (TemporaryKind::Paimon { table, scratch }, true);
     Ok((created, Temporary { kind, is_declared }))

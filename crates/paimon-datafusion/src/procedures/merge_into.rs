@@ -23,7 +23,7 @@ pub(super) async fn merge_into(call: &Call<'_>) -> Result<Outcome> {
     check_conditions(call)?;
 
     // What these statements define or select lasts for this call only.
-    let session = call.cx.fork();
+    let session = call.cx.fork(false);
     let script = flink_sql::split(call.text("source_sqls").unwrap_or_default());
     for piece in script.statements.into_iter().chain(script.rest) {
         run(&session, piece.text).await?;

@@ -94,6 +94,9 @@ pub(super) enum QueryError {
     #[error("AS OF takes a timestamp, and not {0}")]
     NotATimestamp(String),
 
+    #[error("parameter {0} has no value; bind one to a prepared statement, where it is ? or $1")]
+    UnboundParameter(String),
+
     #[error("the view refers to itself: {0}")]
     ViewCycle(String),
 

@@ -18,11 +18,13 @@ use datafusion::logical_expr::{
     AggregateUDF, Expr, HigherOrderUDF, LogicalPlan, ScalarUDF, TableSource, WindowUDF,
 };
 use datafusion::sql::planner::{PlannerContext, SqlToRel};
-use datafusion::sql::sqlparser::ast::{self, VisitMut};
+use datafusion::sql::sqlparser::ast::{self, Visit, VisitMut};
 use flink_sql::build;
 use itertools::Itertools;
 
 use super::binder::Scope;
+use super::columns::field_of;
+use super::parameters;
 use super::paths::{OuterTables, Speller, field_access};
 use crate::error::column_of;
 use crate::session::Context;
@@ -48,6 +50,7 @@ impl<'a> Planner<'a> {
         }
         let mut hooks = cx.state().expr_planners().to_vec();
         hooks.insert(0, Arc::new(OuterTables(scope.outer.clone())));
+        hooks.insert(0, cx.parameters.clone());
         Self {
             cx,
             hooks,
@@ -86,6 +89,8 @@ impl<'a> Planner<'a> {
         mut query: Box<ast::Query>,
         schema: &DFSchema,
     ) -> Result<LogicalPlan> {
+        self.cx.parameters.guess_counts(&query.limit_clause);
+        self.guess_parameters(&query, schema);
         let names = self.lower(&mut query, schema)?;
         let functions = Functions(self.cx.state(), &self.hooks);
         let statement = ast::Statement::Query(query);
@@ -94,7 +99,19 @@ impl<'a> Planner<'a> {
         plan.map_err(|error| located(error, &names))
     }
 
-    pub(super) fn expr(&mut self, mut expr: ast::Expr, schema: &DFSchema) -> Result<Expr> {
+    pub(super) fn expr(&mut self, expr: ast::Expr, schema: &DFSchema) -> Result<Expr> {
+        self.guess_parameters(&expr, schema);
+        self.plan_expr(expr, schema)
+    }
+
+    fn guess_parameters(&mut self, node: &impl Visit, schema: &DFSchema) {
+        let parameters = self.cx.parameters.clone();
+        parameters.guess_from_operands(node, |operand| {
+            field_of(&self.plan_expr(operand.clone(), schema).ok()?, schema).ok()
+        });
+    }
+
+    fn plan_expr(&mut self, mut expr: ast::Expr, schema: &DFSchema) -> Result<Expr> {
         self.speller(schema).respell(&mut expr);
         let names = self.lower(&mut expr, schema)?;
         let functions = Functions(self.cx.state(), &self.hooks);
@@ -142,6 +159,7 @@ impl<'a> Planner<'a> {
             if let Some(name) = self.current_name(expr) {
                 *expr = build::string(name);
             }
+            parameters::lower(expr);
             ControlFlow::<()>::Continue(())
         });
         flink_functions::lower(node, self.cx.state().config())?;

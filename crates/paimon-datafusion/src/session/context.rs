@@ -11,13 +11,14 @@ use datafusion::prelude::DataFrame;
 use flink_casts::Zone;
 use flink_sql::ast::{self, Name, Properties};
 use paimon_core::{Environment, Table};
-use paimon_format::Snapshot;
+use paimon_format::{Options, Snapshot};
 use parking_lot::Mutex;
 
 use super::error::SessionError;
 use super::settings::Settings;
 use super::{Outcome, Session};
 use crate::catalog::{AnyCase, Catalogs};
+use crate::query::Parameters;
 use crate::streaming::Control;
 use crate::{Result, query};
 
@@ -30,6 +31,11 @@ pub struct Context {
     notes: Mutex<Vec<String>>,
     follows_tables: AtomicBool,
     any_case: AnyCase,
+    /// The folders that the statement may reach in spite of a fence.
+    permitted: Mutex<Vec<String>>,
+    pub(crate) parameters: Arc<Parameters>,
+    /// Rows that come with the statement, by the name under which its query reads them.
+    pub(crate) supplied: Option<(Name, LogicalPlan)>,
 }
 
 impl Context {
@@ -45,6 +51,9 @@ impl Context {
             notes: Mutex::default(),
             follows_tables: AtomicBool::new(false),
             any_case: AnyCase::default(),
+            permitted: Mutex::default(),
+            parameters: Arc::default(),
+            supplied: None,
         }
     }
 
@@ -53,8 +62,14 @@ impl Context {
     }
 
     /// With the stores of the current catalog, which serve the paths that a statement names.
-    pub fn environment(&self) -> &Arc<Environment> {
-        &self.environment
+    pub fn environment(&self) -> Arc<Environment> {
+        self.catalogs()
+            .reaching(&self.environment, &self.permitted.lock())
+    }
+
+    /// For a folder that a table's definition or the session chose, and not the statement.
+    pub(crate) fn permit(&self, folder: &str) {
+        self.permitted.lock().push(folder.into());
     }
 
     /// With no catalog's options, so that one catalog's keys never serve another.
@@ -109,8 +124,15 @@ impl Context {
         self.settings.get(key)
     }
 
+    /// With their secrets masked.
+    pub(crate) fn shown_settings(&self) -> Options {
+        Options::from_iter(self.settings.iter()).masked()
+    }
+
     /// The table with the options that `SET` gives it, overridden by its hints.
     pub fn with_options(&self, catalog: &str, table: &Table, hints: &Properties) -> Result<Table> {
+        self.catalogs()
+            .check_keys(hints.iter().map(|(key, _)| key))?;
         let mut options = self.settings.table_options(catalog, table.name());
         options.extend(hints.iter().cloned());
         Ok(table.with_options(&options)?)
@@ -134,14 +156,14 @@ impl Context {
     }
 
     /// A session that starts out as this one, and whose changes this one doesn't see.
-    pub(crate) fn fork(&self) -> Session {
+    pub(crate) fn fork(&self, read_only: bool) -> Session {
         let shared = &self.session.0;
         Session(Arc::new(super::Shared {
             stdout_reserved: self.session.0.stdout_reserved,
             statement_set: Mutex::default(),
             catalogs: shared.catalogs.fork(),
             environment: shared.environment.clone(),
-            read_only: shared.read_only,
+            read_only: shared.read_only || read_only,
             state: shared.state.read().clone().into(),
         }))
     }
@@ -165,7 +187,8 @@ impl Context {
     }
 
     pub async fn plan_query(&self, query: &ast::Query) -> Result<LogicalPlan> {
-        self.plan_query_with(query, Vec::new()).await
+        self.plan_query_with(query, Vec::from_iter(self.supplied.clone()))
+            .await
     }
 
     /// Plans a query in which each table written as one of these names stands for its plan.

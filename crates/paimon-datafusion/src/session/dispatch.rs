@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch, StringViewArray};
-use flink_sql::ast::{Ddl, Insert, Statement, ViewDdl};
+use flink_sql::ast::{Ddl, Insert, Show, Statement, ViewDdl};
+use futures::future::BoxFuture;
 
 use super::error::SessionError;
 use super::explain::explain;
@@ -11,7 +12,26 @@ use super::settings::{self, Settings};
 use super::{Context, Outcome};
 use crate::{Result, ddl, dml, query, streaming};
 
-pub(super) async fn run(cx: &Context, mut statement: Statement) -> Result<Outcome> {
+/// Its errors quote no secret.
+pub(crate) fn parse(sql: &str) -> Result<Statement> {
+    let parsed = flink_sql::parse(sql).map_err(|error| flink_sql::ParseError {
+        message: crate::secrets::unquoted(error.message, sql),
+        ..error
+    });
+    Ok(parsed?)
+}
+
+impl Context {
+    pub(crate) fn run(self, statement: Statement) -> BoxFuture<'static, Result<Outcome>> {
+        Box::pin(async move {
+            let outcome = run(&self, statement).await?;
+            Ok(outcome.with_notes(self.into_notes()))
+        })
+    }
+}
+
+async fn run(cx: &Context, mut statement: Statement) -> Result<Outcome> {
+    check_fence(cx, &statement)?;
     if writes(&statement) {
         cx.check_writable()?;
     }
@@ -19,6 +39,9 @@ pub(super) async fn run(cx: &Context, mut statement: Statement) -> Result<Outcom
     if let Some(waiting) = cx.session.0.statement_set.lock().as_mut() {
         match statement {
             Statement::EndStatementSet => {}
+            _ if cx.supplied.is_some() || cx.parameters.are_bound() => {
+                return Err(SessionError::ValuesInStatementSet.into());
+            }
             Statement::Insert(insert) => {
                 waiting.push(*insert);
                 cx.note("the INSERT will run at END");
@@ -28,7 +51,7 @@ pub(super) async fn run(cx: &Context, mut statement: Statement) -> Result<Outcom
         }
     }
     let done = |()| Outcome::done();
-    let is_streaming = streaming::is_on(cx);
+    let is_streaming = streaming::is_on(cx) && cx.supplied.is_none();
     streaming::note_batch_only(cx, &statement);
     match statement {
         Statement::Query(query) if is_streaming => streaming::select(cx, &query).await,
@@ -104,8 +127,24 @@ async fn insert_all(cx: &Context, inserts: Vec<Insert>) -> Result<Outcome> {
     }
 }
 
+/// Refuses what would get past a fence without opening a path, which the fence itself stops.
+fn check_fence(cx: &Context, statement: &Statement) -> Result<()> {
+    use Statement::{AddJar, AlterCatalog, CreateCatalog, DropCatalog, RemoveJar, Set};
+    let what = match statement {
+        CreateCatalog(_) | AlterCatalog { .. } | DropCatalog { .. } => "define catalogs",
+        Statement::Show(Show::CreateCatalog(_) | Show::DescribeCatalog { extended: true, .. }) => {
+            "show a catalog's options"
+        }
+        AddJar(_) | RemoveJar(_) => "name jars",
+        Set(Some((key, _))) if key.starts_with(settings::DATAFUSION) => "set DataFusion's options",
+        Set(Some((key, _))) => return cx.catalogs().check_keys([key]),
+        _ => return Ok(()),
+    };
+    cx.catalogs().check_unfenced(what)
+}
+
 /// Whether the statement changes anything outside the session.
-fn writes(statement: &Statement) -> bool {
+pub(crate) fn writes(statement: &Statement) -> bool {
     use Statement::*;
     match statement {
         Query(_) | Show(_) | Set(_) | Reset(_) | UseCatalog(_) | UseDatabase(_) => false,
@@ -144,7 +183,7 @@ fn change_settings(
 }
 
 fn list_settings(cx: &Context) -> Result<Outcome> {
-    let shown = paimon_format::Options::from_iter(cx.settings.iter()).masked();
+    let shown = cx.shown_settings();
     let pairs = shown
         .iter()
         .map(|(key, value)| (key.as_str(), value.as_str()));

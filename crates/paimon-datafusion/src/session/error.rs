@@ -3,7 +3,7 @@
 use crate::error::Cause;
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum SessionError {
+pub(crate) enum SessionError {
     #[error("this session is read-only, and the statement would write")]
     ReadOnly,
 
@@ -28,6 +28,9 @@ pub(super) enum SessionError {
 
     #[error("a statement set takes only INSERT statements; finish it with END")]
     InStatementSet,
+
+    #[error("a statement set takes no parameters and no ingested rows; finish it with END")]
+    ValuesInStatementSet,
 
     #[error("there is no statement set to end; start one with BEGIN STATEMENT SET")]
     NoStatementSet,

@@ -29,11 +29,13 @@ use parking_lot::{Mutex, RwLock};
 
 pub use self::builder::SessionBuilder;
 pub(crate) use self::context::Context;
+pub(crate) use self::dispatch::{parse, writes};
+pub(crate) use self::error::SessionError;
 pub use self::metrics::{Histogram, Metric, MetricValue, Metrics};
 pub use self::outcome::Outcome;
 pub use self::progress::Progress;
 pub(crate) use self::stack::frame as deep_frame;
-use self::stack::on_large_stack;
+pub(crate) use self::stack::on_large_stack;
 use self::state::{Function, State};
 use crate::Result;
 use crate::catalog::Catalogs;
@@ -85,15 +87,7 @@ impl Session {
 
     /// Hides the future's type, or every caller's build would check the whole engine for `Send`.
     fn run<'a>(&'a self, statement: &'a str) -> BoxFuture<'a, Result<Outcome>> {
-        on_large_stack(async move {
-            let statement = flink_sql::parse(statement).map_err(|error| flink_sql::ParseError {
-                message: crate::secrets::unquoted(error.message, statement),
-                ..error
-            })?;
-            let cx = Context::new(self);
-            let outcome = Box::pin(dispatch::run(&cx, statement)).await?;
-            Ok(outcome.with_notes(cx.into_notes()))
-        })
+        on_large_stack(async move { Context::new(self).run(parse(statement)?).await })
     }
 
     /// Follows the changes of a query that filters and projects one table, whatever the session's
@@ -153,6 +147,10 @@ impl Session {
     /// Makes a window function callable from SQL, in place of any other of its name.
     pub fn register_udwf(&self, function: WindowUDF) -> Result<()> {
         self.register(Function::Window(function.into()))
+    }
+
+    pub(crate) fn catalogs(&self) -> &Catalogs {
+        &self.0.catalogs
     }
 
     fn register(&self, function: Function) -> Result<()> {

@@ -16,7 +16,7 @@ use crate::Result;
 use paimon_core::near::nearest;
 
 const TIME_ZONE: &str = "table.local-time-zone";
-const DATAFUSION: &str = "datafusion.";
+pub(super) const DATAFUSION: &str = "datafusion.";
 const DATAFUSION_PARSER: &str = "datafusion.sql_parser.";
 const SOME_TABLES: &str = "paimon.";
 

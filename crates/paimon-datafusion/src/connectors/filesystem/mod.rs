@@ -105,9 +105,9 @@ impl FileTable {
         };
         let location = cx.environment().locate(required(options, PATH)?)?;
         let table = Self {
-            environment: cx.environment().clone(),
+            environment: cx.environment(),
             zone: cx.zone(),
-            registered: Registered::of(cx.environment(), &location, schema)?,
+            registered: Registered::of(&cx.environment(), &location, schema)?,
             location,
             compression: compression(options, &format)?,
             format,
