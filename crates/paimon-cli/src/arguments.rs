@@ -81,7 +81,7 @@ pub enum Role {
     Ingest(Box<crate::ingest::IngestArguments>),
     /// Compact, cluster, expire and clean the tables that need it
     Maintain(crate::maintain::Maintain),
-    /// Serve the warehouse as a REST catalog
+    /// Serve the warehouse as a REST catalog, over Flight SQL, or both
     Serve(Box<crate::serve::Serve>),
     /// Print the script that lets a shell complete these arguments
     Completions { shell: clap_complete::Shell },

@@ -9,6 +9,7 @@ use crate::failure::Failure;
 /// This many presses end the process, in case it is stuck where it cannot notice them.
 const PRESSES_TO_EXIT: u32 = 4;
 
+#[derive(Clone)]
 pub struct Interrupts {
     presses: watch::Sender<u32>,
     /// A runtime that runs no statement, and so is never too busy to notice.

@@ -58,16 +58,17 @@ pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
         .build()
 }
 
-async fn run_role(arguments: Arguments, interrupts: Interrupts) -> Result<(), Failure> {
+async fn run_role(mut arguments: Arguments, interrupts: Interrupts) -> Result<(), Failure> {
     if let Some(Role::Completions { shell }) = arguments.role {
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut Arguments::command(), "paimon-sql", &mut script);
         return Ok(std::io::stdout().write_all(&script)?);
     }
-    if let Some(Role::Serve(serve)) = &arguments.role {
-        return serve.run(&arguments, &interrupts).await;
+    if let Some(Role::Serve(serve)) = arguments.role.take_if(|it| matches!(it, Role::Serve(_))) {
+        return serve.run(arguments, interrupts).await;
     }
-    let session = open_session(&arguments).await?;
+    let config = config::Config::read(arguments.config.as_deref())?;
+    let session = open_session(&arguments, config).await?;
     let mut runner = Runner::new(session, interrupts, arguments.layout);
     runner.only_stderr = arguments.role.is_some();
     for path in arguments.init {
@@ -86,7 +87,10 @@ async fn run_role(arguments: Arguments, interrupts: Interrupts) -> Result<(), Fa
     }
 }
 
-async fn open_session(arguments: &Arguments) -> Result<Session, Failure> {
+async fn open_session(
+    arguments: &Arguments,
+    mut config: config::Config,
+) -> Result<Session, Failure> {
     let mut builder = Session::builder(&arguments.warehouse).read_only(arguments.read_only);
     builder = reserve_stdout(builder, matches!(arguments.role, Some(Role::SltEngine)));
     for (key, value) in &arguments.options {
@@ -95,7 +99,6 @@ async fn open_session(arguments: &Arguments) -> Result<Session, Failure> {
     if let Some(bytes) = arguments.memory_limit {
         builder = builder.memory_limit(bytes);
     }
-    let mut config = config::Config::read(arguments.config.as_deref())?;
     if let Some(name) = config
         .default_catalog
         .take()

@@ -4,22 +4,45 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
+use paimon_datafusion::Session;
 use paimon_datafusion::internal::lend_memory;
 use paimon_format::Options;
-use paimon_server::{Access, Config, Limits, Server, Tls, Upkeep};
+use paimon_server::{Access, Config, Flight, Limits, Server, Tls, Upkeep};
 
-use crate::arguments::{Arguments, byte_size};
+use crate::arguments::{Arguments, Source, byte_size};
 use crate::failure::Failure;
 use crate::interrupts::Interrupts;
+use crate::runner::Runner;
 use crate::terminal::{printable, write_stderr};
+use crate::{config, script};
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:8181";
 
 #[derive(Args, Debug)]
 pub struct Serve {
     /// Serve the REST catalog at HOST:PORT, or at a port of 127.0.0.1
-    #[arg(long, value_name = "ADDR", default_value = DEFAULT_ADDRESS)]
-    rest: String,
+    /// [default without --flight: 127.0.0.1:8181]
+    #[arg(long, value_name = "ADDR")]
+    rest: Option<String>,
+
+    /// Serve Flight SQL at HOST:PORT, or at a port of 127.0.0.1
+    #[arg(long, value_name = "ADDR")]
+    flight: Option<String>,
+
+    /// Let the Flight SQL of tokens without limits use any path, store or catalog that this
+    /// process can reach
+    #[arg(long, requires = "flight")]
+    unconfined: bool,
+
+    /// End a Flight SQL session, prepared statement, result or upload that is idle for this long
+    #[arg(
+        long,
+        value_name = "INTERVAL",
+        default_value = "1h",
+        requires = "flight"
+    )]
+    #[arg(value_parser = crate::maintain::interval)]
+    idle_timeout: Duration,
 
     /// A bearer token that allows everything
     #[arg(long, env = "PAIMON_SQL_TOKEN", hide_env_values = true)]
@@ -66,20 +89,30 @@ pub struct Serve {
 }
 
 impl Serve {
-    pub async fn run(&self, arguments: &Arguments, interrupts: &Interrupts) -> Result<(), Failure> {
+    pub async fn run(&self, arguments: Arguments, interrupts: Interrupts) -> Result<(), Failure> {
         tracing_subscriber::fmt()
             .with_max_level(tracing_subscriber::filter::LevelFilter::WARN)
             .with_writer(std::io::stderr)
             .init();
         let terminated = terminated().map_err(Failure::Runtime)?;
-        let server = Server::open(self.config(arguments)?).await?;
+        let mut server = Server::open(self.config(&arguments)?).await?;
+        let mut serving = String::new();
+        if let Some(url) = server.rest_url() {
+            serving = format!("serving the REST catalog `paimon` at {url}\n");
+        }
+        if let Some(address) = &self.flight {
+            let flight = Flight {
+                session: first_session(&mut server, arguments, &interrupts).await?,
+                unconfined: self.unconfined,
+                idle_timeout: self.idle_timeout,
+            };
+            let url = server.add_flight(address, flight).await?;
+            serving.push_str(&format!("serving Flight SQL at {url}\n"));
+        }
         for note in server.notes() {
             write_stderr(&format!("note: {}\n", printable(note)));
         }
-        write_stderr(&format!(
-            "serving the REST catalog `paimon` at {}\n",
-            server.url()
-        ));
+        write_stderr(&serving);
         let stop = async {
             tokio::select! {
                 () = terminated => {}
@@ -117,7 +150,8 @@ impl Serve {
             options,
             store: self.store.clone(),
             register: self.register,
-            rest: self.rest.clone(),
+            rest: (self.rest.clone())
+                .or_else(|| self.flight.is_none().then(|| DEFAULT_ADDRESS.into())),
             access,
             tls: tls.map(|(certificate, key)| Tls { certificate, key }),
             limits: Limits {
@@ -126,6 +160,30 @@ impl Serve {
             },
         })
     }
+}
+
+/// The session as which each client's begins.
+async fn first_session(
+    server: &mut Server,
+    mut arguments: Arguments,
+    interrupts: &Interrupts,
+) -> Result<Session, Failure> {
+    if let Some((warehouse, options)) = server.own_catalog().await? {
+        arguments.warehouse = warehouse;
+        arguments.options.extend((*options).clone());
+    }
+    // The user's own catalogs are not served unless their file is named.
+    let catalogs = match arguments.config.as_deref() {
+        Some(file) => config::Config::read(Some(file))?,
+        None => config::Config::default(),
+    };
+    let session = crate::open_session(&arguments, catalogs).await?;
+    let mut runner = Runner::new(session.clone(), interrupts.clone(), arguments.layout);
+    runner.only_stderr = true;
+    for path in arguments.init {
+        script::run(&runner, &Source::File(path)).await?;
+    }
+    Ok(session)
 }
 
 /// Ends at `SIGTERM`, which from now on no longer ends the process.

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use axum::http::HeaderMap;
+use axum::http::header::ORIGIN;
 use ring::digest::{SHA256, digest};
 use serde::Deserialize;
 
@@ -20,8 +22,10 @@ pub struct Access {
 /// What the sender of a request may do.
 #[derive(Clone, Default)]
 pub(crate) struct Grant {
+    /// Tells the tokens apart.
+    pub token: usize,
     pub read_only: bool,
-    databases: Option<Arc<BTreeSet<String>>>,
+    pub databases: Option<Arc<BTreeSet<String>>>,
 }
 
 #[derive(Deserialize)]
@@ -90,19 +94,21 @@ impl Access {
                 Grant {
                     read_only,
                     databases,
+                    ..Grant::default()
                 },
             )?;
         }
         Ok(())
     }
 
-    fn add(&mut self, secret: &str, grant: Grant) -> Result<(), String> {
+    fn add(&mut self, secret: &str, mut grant: Grant) -> Result<(), String> {
         if secret.is_empty() || !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err("a token is one or more ASCII letters, digits or signs".into());
         }
         if self.find(secret).is_some() {
             return Err("two tokens are the same; give each its own secret".into());
         }
+        grant.token = self.tokens.len();
         self.tokens.push((hash(secret), grant));
         Ok(())
     }
@@ -115,6 +121,21 @@ impl Access {
 
     pub(crate) fn needs_token(&self) -> bool {
         !self.tokens.is_empty()
+    }
+
+    /// Any web page can make a browser send requests to a loopback port.
+    pub(crate) fn check_origin(&self, headers: &HeaderMap) -> Result<(), &'static str> {
+        match !self.needs_token() && headers.contains_key(ORIGIN) {
+            true => Err("a server without tokens does not answer web pages"),
+            false => Ok(()),
+        }
+    }
+
+    /// Whether the token file takes anything away from the grant's token.
+    #[cfg(feature = "flight")]
+    pub(crate) fn is_limited(&self, grant: &Grant) -> bool {
+        let own = self.tokens.get(grant.token);
+        own.is_some_and(|(_, own)| own.read_only || !own.covers_all())
     }
 
     /// What a request with this `Authorization` header may do. `None` if it may do nothing.

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use std::pin::pin;
 
 use axum::Router;
+use axum::extract::connect_info::Connected;
 use axum_server::Handle;
+use axum_server::accept::{TcpConfigAcceptor, TcpKeepaliveConfig, TcpSocketConfig};
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 
 use crate::limits::PATIENCE;
@@ -52,8 +54,8 @@ impl Listener {
         })
     }
 
-    pub(crate) fn url(&self) -> String {
-        let scheme = if self.tls.is_some() { "https" } else { "http" };
+    pub(crate) fn url(&self, plain: &str, secure: &str) -> String {
+        let scheme = if self.tls.is_some() { secure } else { plain };
         format!("{scheme}://{}", self.address)
     }
 
@@ -61,28 +63,34 @@ impl Listener {
         self.tls.is_none() && !is_loopback(&self.address)
     }
 
-    /// After `stop`, it takes no new connection, and lets open ones finish their requests.
-    pub(crate) async fn serve(self, router: Router, stop: impl Future<Output = ()>) -> Result<()> {
+    /// After `stop`, it takes no new connection, and lets open ones finish their requests. The
+    /// requests of one connection share a `C`.
+    pub(crate) async fn serve<C: Connected<SocketAddr>>(
+        self,
+        router: Router,
+        stop: impl Future<Output = ()>,
+    ) -> Result<()> {
         let Self {
             socket,
             address,
             tls,
         } = self;
         let handle = Handle::new();
+        // Probes find a client whose machine has gone, and so end its work.
+        let probes = TcpKeepaliveConfig::new()
+            .time(PATIENCE)
+            .interval(PATIENCE / 3);
+        let tcp = TcpConfigAcceptor::new(TcpSocketConfig::new().nodelay(true).keepalive(probes));
         let mut serving = pin!(async {
             let server = axum_server::from_tcp(socket)?.handle(handle.clone());
-            let (server, routes) = (
-                server.first_request_timeout(PATIENCE),
-                router.into_make_service(),
-            );
+            let server = server.first_request_timeout(PATIENCE);
+            let routes = router.into_make_service_with_connect_info::<C>();
             match tls {
                 Some(tls) => {
-                    server
-                        .acceptor(RustlsAcceptor::new(tls))
-                        .serve(routes)
-                        .await
+                    let tls = RustlsAcceptor::new(tls).acceptor(tcp);
+                    server.acceptor(tls).serve(routes).await
                 }
-                None => server.serve(routes).await,
+                None => server.acceptor(tcp).serve(routes).await,
             }
         });
         let served = tokio::select! {

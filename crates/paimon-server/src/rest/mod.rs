@@ -13,7 +13,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, ORIGIN};
+use axum::http::header::{AUTHORIZATION, CONTENT_TYPE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
@@ -30,8 +30,8 @@ use crate::warehouse::Warehouse;
 
 pub(crate) struct Service {
     pub warehouse: Arc<Warehouse>,
-    pub access: Access,
-    pub gate: Gate,
+    pub access: Arc<Access>,
+    pub gate: Arc<Gate>,
 }
 
 type Reply<T = Response> = Result<T, Rejection>;
@@ -96,12 +96,7 @@ async fn answer(State(service): State<Arc<Service>>, request: Request) -> Reply 
 
 impl Service {
     fn authenticate(&self, headers: &HeaderMap) -> Reply<Grant> {
-        // Any web page can make a browser send requests to a loopback port.
-        if !self.access.needs_token() && headers.contains_key(ORIGIN) {
-            return Err(Rejection::forbidden(
-                "a server without tokens does not answer web pages",
-            ));
-        }
+        (self.access.check_origin(headers)).map_err(Rejection::forbidden)?;
         let header = headers.get(AUTHORIZATION).and_then(|it| it.to_str().ok());
         let reason = "the token is missing or unknown; set 'token.provider' to 'bear', and 'token'";
         self.access

@@ -4,9 +4,10 @@ use futures::{StreamExt, TryStreamExt, stream};
 use paimon_catalogs::rest::protocol::{
     AlterTableRequest, AuthQueryRequest, AuthQueryResponse, BRANCH_MARK, CreateTableRequest,
     DataTokenResponse, GetTableResponse, Identifier, PATH, RegisterTableRequest, RenameRequest,
-    Resource,
+    Resource, TableChange,
 };
 use paimon_core::{MAIN_BRANCH, TableName};
+use paimon_format::options::DATA_FILE_EXTERNAL_PATHS;
 use paimon_format::{Options, TableSchema};
 
 use super::call::{audit, paged};
@@ -102,7 +103,7 @@ fn describe(call: &Call, entry: Entry, branch: &str, schema: TableSchema) -> Get
 
 pub(super) async fn create(call: &Call, database: &str) -> Reply {
     let CreateTableRequest { identifier, schema } = call.message()?;
-    if schema.options.contains_key(PATH) {
+    if schema.options.contains_key(PATH) || schema.options.is_set(&DATA_FILE_EXTERNAL_PATHS) {
         check_may_name_paths(call)?;
     }
     let name = name_in(database, identifier)?;
@@ -144,6 +145,12 @@ pub(super) fn name_in(database: &str, identifier: Identifier) -> Reply<TableName
 
 pub(super) async fn alter(call: &Call, entry: Entry, branch: &str) -> Reply {
     let AlterTableRequest { changes } = call.message()?;
+    for change in &changes {
+        if matches!(change, TableChange::SetOption { key, .. } if key == DATA_FILE_EXTERNAL_PATHS.key())
+        {
+            check_may_name_paths(call)?;
+        }
+    }
     call.warehouse.alter_table(entry, branch, changes).await?;
     done()
 }
