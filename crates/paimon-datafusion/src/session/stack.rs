@@ -34,7 +34,7 @@ fn with_room<T>(work: impl FnOnce() -> T) -> T {
 }
 
 /// The future, polled and dropped on a large stack.
-pub(super) fn on_large_stack<'a, T: 'a>(
+pub(crate) fn on_large_stack<'a, T: 'a>(
     work: impl Future<Output = T> + Send + 'a,
 ) -> BoxFuture<'a, T> {
     Box::pin(OnLargeStack(Some(Box::pin(work))))

@@ -36,7 +36,7 @@ const QUERY: &str = "paimon-sql.pipe.query";
 pub(crate) async fn run(cx: &Context, inserts: Vec<Insert>) -> Result<Outcome> {
     let (mut pipes, mut once) = (Vec::new(), Vec::new());
     for insert in inserts {
-        match Pipe::open(cx.fork(), &insert).await? {
+        match Pipe::open(cx.fork(false), &insert).await? {
             Some(pipe) => pipes.push(pipe),
             None => once.push(insert),
         }
