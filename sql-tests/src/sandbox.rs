@@ -47,11 +47,14 @@ impl Sandbox {
         let warehouse = self.warehouse().display().to_string();
         let config = Config {
             options: [("warehouse", warehouse)].into_iter().collect(),
-            rest: "127.0.0.1:0".into(),
+            rest: Some("127.0.0.1:0".into()),
             ..Config::default()
         };
         let server = Server::open(config).await?;
-        let (url, (stop, stopped)) = (server.url(), oneshot::channel());
+        let (url, (stop, stopped)) = (
+            server.rest_url().unwrap_or_default().to_owned(),
+            oneshot::channel(),
+        );
         self.2 = Some(stop);
         tokio::spawn(server.run(stopped.map(drop)));
         Ok(self

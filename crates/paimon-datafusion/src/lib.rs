@@ -36,6 +36,8 @@ pub mod internal;
 mod optimizer;
 mod procedures;
 mod query;
+// It is exported only through `internal`.
+#[allow(missing_docs)]
 mod remote;
 
 mod scan;
