@@ -89,6 +89,11 @@ impl Environment {
         clone
     }
 
+    /// The options that its stores obey now, without those for catalogs.
+    pub(crate) async fn store_options(&self) -> Result<Options> {
+        self.stores.current_options().await
+    }
+
     /// Resolves only what lies in `folder`, and so reaches no other store.
     pub fn confined_to(mut self, folder: &Location) -> Self {
         self.stores.confine(folder);

@@ -55,7 +55,8 @@ pub mod write;
 pub use environment::{Clock, Environment};
 pub use error::{Error, Result};
 pub use table::{
-    MAIN_BRANCH, OptionError, Refused, Table, TableName, UNSUPPORTED_OPTIONS, escape_folder_name,
+    MAIN_BRANCH, OptionError, Refused, Table, TableAddress, TableName, UNSUPPORTED_OPTIONS,
+    escape_folder_name,
 };
 
 /// Record batches of one schema.

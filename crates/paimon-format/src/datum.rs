@@ -17,12 +17,13 @@ use arrow::datatypes::{
 };
 use flink_casts::time::Moment;
 use flink_casts::types::unit_digits;
+use serde::{Deserialize, Serialize};
 
 use crate::{DataType, FormatError, Result};
 
 /// Datums of one type are ordered as Paimon orders keys: nulls first, strings by their bytes,
 /// and floats as Java's `Double.compare` does.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Datum {
     Null,
     Boolean(bool),

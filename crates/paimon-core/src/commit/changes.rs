@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use paimon_format::{BucketId, DataFileMeta, IndexFileMeta};
+use serde::{Deserialize, Serialize};
 
 use crate::storage::Location;
 use crate::{Result, Table};
 
 /// One step of change to a bucket. A file that only moves to another level is removed and added.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct FileChanges {
     pub removed: Vec<Arc<DataFileMeta>>,
     pub added: Vec<Arc<DataFileMeta>>,
@@ -18,7 +19,7 @@ pub struct FileChanges {
     pub added_indexes: Vec<IndexFileMeta>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct BucketChange {
     pub bucket: BucketId,
     /// The partition's number of buckets, or -1 or -2 as in the `bucket` option.

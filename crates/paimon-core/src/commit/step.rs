@@ -7,6 +7,7 @@ use paimon_format::{
     BinaryRow, BucketId, CommitKind, DELETION_VECTORS_INDEX, DataFileMeta, FileKind, ManifestEntry,
     Snapshot,
 };
+use serde::{Deserialize, Serialize};
 
 use super::partitions::Partitions;
 use super::{BucketChange, CommitError, FileChanges};
@@ -15,7 +16,7 @@ use crate::predicate::Predicate;
 use crate::{Result, Table};
 
 /// Which partitions a commit empties before it adds its files.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Overwrite {
     /// Those that match a predicate on partition columns. [`Predicate::TRUE`] is the whole table.
     Matching(Predicate),

@@ -15,6 +15,7 @@ mod curve;
 mod due;
 mod error;
 mod expiry;
+mod job;
 mod keyed;
 mod lookup;
 mod order;
@@ -29,6 +30,7 @@ pub(crate) use bucket::Bucket;
 pub(crate) use cluster::write_order;
 pub use due::due_files;
 pub use error::CompactError;
+pub use job::{BucketJob, Compactors};
 pub use order::{RowOrder, Sorter};
 use paimon_format::{BucketId, DataFileMeta, IndexFileMeta, SchemaId, TableSchema};
 pub use table::TableCompaction;
@@ -37,7 +39,7 @@ use work::Work;
 use crate::commit::FileChanges;
 use crate::{Result, Table};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Effort {
     /// What the table's options ask for after a write, which is often nothing.
     AsNeeded,

@@ -12,6 +12,7 @@ use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
 use paimon_format::options::{ClusteringStrategy, OptionValue};
 use paimon_format::{Field, TableSchema, TypeKind, arrow_schema};
+use serde::{Deserialize, Serialize};
 
 use super::CompactError;
 use super::curve::{Coordinate, straighten_hilbert, z_index};
@@ -24,7 +25,7 @@ const SAMPLE_ROWS: u64 = 1 << 14;
 /// The core has no such sort of its own, so the query engine lends one.
 pub type Sorter = Arc<dyn Fn(SchemaRef, BatchStream) -> Result<BatchStream> + Send + Sync>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RowOrder {
     strategy: ClusteringStrategy,
     /// Positions among the table's columns.

@@ -10,8 +10,8 @@ use paimon_format::options::{
 };
 use paimon_format::{BinaryRow, BucketId, BucketMode, ManifestEntry, POSTPONE_BUCKET, Snapshot};
 
-use super::bucket::Bucket;
-use super::{CompactError, Effort, RowOrder, Sorter, Work, cluster, knowing_schema};
+use super::job::{BucketJob, Compactors, Goal};
+use super::{CompactError, Effort, RowOrder, Sorter, cluster, knowing_schema};
 use crate::commit::{
     Backoff, BucketChange, Commit, CommitError, Conflict, check_writable, discard,
 };
@@ -37,9 +37,19 @@ pub struct TableCompaction {
 impl TableCompaction {
     /// Returns the new snapshot, unless there was nothing to do. Postponed rows are left alone.
     pub async fn run(&self, table: &Table, sorter: &Sorter) -> Result<Option<Snapshot>> {
+        self.run_on(None, table, sorter).await
+    }
+
+    /// As [`Self::run`], but any `others` rewrite the files. This process still commits.
+    pub async fn run_on(
+        &self,
+        others: Option<&dyn Compactors>,
+        table: &Table,
+        sorter: &Sorter,
+    ) -> Result<Option<Snapshot>> {
         check_writable(table)?;
         let mut changes = Vec::new();
-        let result = self.publish(table, sorter, &mut changes).await;
+        let result = self.publish(others, table, sorter, &mut changes).await;
         if result
             .as_ref()
             .is_err_and(|error| !error.leaves_outcome_unknown())
@@ -51,25 +61,27 @@ impl TableCompaction {
 
     async fn publish(
         &self,
+        others: Option<&dyn Compactors>,
         table: &Table,
         sorter: &Sorter,
         changes: &mut Vec<BucketChange>,
     ) -> Result<Option<Snapshot>> {
-        let work = self.work(table, sorter)?;
+        let goal = self.goal(table)?;
         let mut base = table.snapshots().latest().await?;
         let mut backoff = Backoff::new(table)?;
         // After a lost race, only the buckets that others changed are compacted again.
         let mut lost: Option<HashSet<BucketId>> = None;
         while let Some(snapshot) = &base {
-            let mut chosen = self.choose(table, snapshot, &work).await?;
+            let mut chosen = self.choose(table, snapshot, &goal).await?;
             chosen.retain(|(entry, _)| {
                 lost.as_ref()
                     .is_none_or(|lost| lost.contains(&entry.bucket))
             });
-            let (done, failures): (Vec<_>, Vec<_>) = compact(table, snapshot, chosen)
-                .await?
-                .into_iter()
-                .partition_result();
+            let (done, failures): (Vec<_>, Vec<_>) =
+                compact(others, table, sorter, snapshot, chosen)
+                    .await?
+                    .into_iter()
+                    .partition_result();
             changes.extend(done.into_iter().filter(|change| !change.compact.is_empty()));
             failures.into_iter().try_for_each(Err)?;
             if changes.is_empty() {
@@ -96,14 +108,14 @@ impl TableCompaction {
         Ok(None)
     }
 
-    fn work(&self, table: &Table, sorter: &Sorter) -> Result<Work> {
+    fn goal(&self, table: &Table) -> Result<Goal> {
         Ok(
             match (
                 &self.order,
                 cluster::incremental_order(table.schema(), table.options())?,
             ) {
                 (Some(order), _) if table.schema().bucket_mode()? == BucketMode::Unaware => {
-                    Work::Sort(order.clone(), sorter.clone())
+                    Goal::Sort(order.clone())
                 }
                 (Some(_), _) => {
                     return Err(CompactError::FixedOrder {
@@ -111,12 +123,10 @@ impl TableCompaction {
                     }
                     .into());
                 }
-                (None, Some(order)) => Work::Cluster(
-                    self.effort.unwrap_or(Effort::AsNeeded),
-                    order,
-                    sorter.clone(),
-                ),
-                (None, None) => Work::Compact(self.effort.unwrap_or(Effort::Full)),
+                (None, Some(order)) => {
+                    Goal::Cluster(self.effort.unwrap_or(Effort::AsNeeded), order)
+                }
+                (None, None) => Goal::Compact(self.effort.unwrap_or(Effort::Full)),
             },
         )
     }
@@ -126,8 +136,8 @@ impl TableCompaction {
         &self,
         table: &Table,
         snapshot: &Snapshot,
-        work: &Work,
-    ) -> Result<Vec<(ManifestEntry, Work)>> {
+        goal: &Goal,
+    ) -> Result<Vec<(ManifestEntry, Goal)>> {
         let mut files = live_files(table, snapshot, &self.partitions).await?;
         if let Some(idle_for) = self.idle_for {
             let idle: HashSet<_> = idle_partitions(table, &files, idle_for).collect();
@@ -146,18 +156,17 @@ impl TableCompaction {
             },
         );
         let mut chosen = Vec::new();
-        if let Work::Cluster(_, order, sorter) = work
+        if let Goal::Cluster(_, order) = goal
             && !self.partitions.is_true()
         {
             let history = history_files(table, snapshot, &files).await?;
-            chosen.extend(history.into_iter().map(|entry| {
-                (
-                    entry,
-                    Work::Cluster(Effort::Full, order.clone(), sorter.clone()),
-                )
-            }));
+            chosen.extend(
+                history
+                    .into_iter()
+                    .map(|entry| (entry, Goal::Cluster(Effort::Full, order.clone()))),
+            );
         }
-        chosen.extend(files.into_iter().map(|entry| (entry, work.clone())));
+        chosen.extend(files.into_iter().map(|entry| (entry, goal.clone())));
         Ok(chosen)
     }
 }
@@ -216,9 +225,11 @@ async fn history_files(
 
 /// The outcome for each bucket. One that fails does not stop the others, whose files would be lost.
 async fn compact(
+    others: Option<&dyn Compactors>,
     table: &Table,
+    sorter: &Sorter,
     snapshot: &Snapshot,
-    chosen: Vec<(ManifestEntry, Work)>,
+    chosen: Vec<(ManifestEntry, Goal)>,
 ) -> Result<Vec<Result<BucketChange>>> {
     let table = &knowing_schema(table, snapshot.schema_id).await?;
     let indexes = table.manifests().index_entries(snapshot).await?;
@@ -226,31 +237,25 @@ async fn compact(
         .iter()
         .map(|entry| (&entry.bucket, entry.file.clone()))
         .into_group_map();
-    let mut buckets = BTreeMap::new();
-    for (entry, work) in chosen {
-        let (files, ..) =
-            buckets
-                .entry(entry.bucket)
-                .or_insert((Vec::new(), entry.total_buckets, work));
-        files.push(entry.file);
-    }
-    let mut jobs = Vec::new();
-    for (id, (files, total_buckets, work)) in buckets {
-        let bucket = Bucket::new(
-            table,
-            &id,
-            files,
-            indexes.get(&id).map_or(&[], Vec::as_slice),
-        );
-        jobs.push(async move {
-            let changes = work.run(bucket).await;
-            Ok(changes.map(|compact| BucketChange {
-                bucket: id,
-                total_buckets,
-                compact,
-                ..BucketChange::default()
-            }))
+    let mut jobs = BTreeMap::new();
+    for (entry, goal) in chosen {
+        let job = jobs.entry(entry.bucket).or_insert_with_key(|id| BucketJob {
+            id: id.clone(),
+            total_buckets: entry.total_buckets,
+            files: Vec::new(),
+            indexes: indexes.get(id).cloned().unwrap_or_default(),
+            goal,
         });
+        job.files.push(entry.file);
     }
-    in_parallel(jobs).await
+    let jobs = Vec::from_iter(jobs.into_values());
+    if let Some(others) = others {
+        return Ok(others.run(table, jobs).await?.into_iter().map(Ok).collect());
+    }
+    let mut runs = Vec::new();
+    for job in jobs {
+        let run = job.run(table.clone(), sorter.clone());
+        runs.push(async move { Ok(run.await) });
+    }
+    in_parallel(runs).await
 }

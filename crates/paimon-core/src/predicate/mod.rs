@@ -9,9 +9,10 @@ mod statistics;
 use std::sync::Arc;
 
 use paimon_format::{Datum, Field, FieldId};
+use serde::{Deserialize, Serialize};
 pub use statistics::ColumnStats;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Predicate {
     /// A test of a top-level column, with literals of that column's type.
     Column(Arc<Field>, Test),
@@ -20,7 +21,7 @@ pub enum Predicate {
 }
 
 /// No literal is null or NaN, and only `IsNull` passes a null value.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Test {
     IsNull,
     IsNotNull,

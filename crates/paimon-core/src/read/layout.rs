@@ -12,6 +12,7 @@ use arrow::datatypes::{DataType as Arrow, SchemaRef};
 use futures::{StreamExt, TryStreamExt, stream};
 use paimon_format::options::TABLE_READ_SEQUENCE_NUMBER;
 use paimon_format::{Field, FieldId, RowKind, TypeKind, arrow_schema};
+use serde::{Deserialize, Serialize};
 
 use super::kinds;
 use crate::data_file::row_position_field;
@@ -21,7 +22,7 @@ use crate::{BatchStream, Result, Table};
 const ROW_KIND_ID: FieldId = i32::MAX - 4;
 const FILE_NAME_ID: FieldId = i32::MAX - 1000;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Layout {
     /// The table's columns.
     #[default]

@@ -4,14 +4,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use paimon_format::{BucketId, DataFileMeta, Datum, DeletionVectorMeta, IndexFileMeta};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Split {
     pub bucket: BucketId,
     pub content: Content,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Content {
     /// A file that needs no merge, or those of its row groups that start within `part`.
     File {
@@ -32,7 +33,7 @@ pub enum Content {
     },
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SplitFile {
     pub meta: Arc<DataFileMeta>,
     /// The index file that holds this file's deletion vector, and its place there.
@@ -40,7 +41,7 @@ pub struct SplitFile {
 }
 
 /// Values of the key's first column. The default holds them all.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct KeyRange {
     pub from: Option<Datum>,
     pub before: Option<Datum>,

@@ -87,6 +87,16 @@ impl Stores {
         (self.expiring, self.opened) = (Some(source), Arc::default());
     }
 
+    pub(crate) async fn current_options(&self) -> crate::Result<Options> {
+        const PREFIXES: [&str; 7] = ["azure.", "fs.", "gs.", "hadoop", "oss.", "s3.", "s3a."];
+        let mut options = match &self.expiring {
+            Some(source) => layered(&self.options, &source.current().await?),
+            None => self.options.clone(),
+        };
+        options.retain(|key, _| PREFIXES.iter().any(|prefix| key.starts_with(prefix)));
+        Ok(options)
+    }
+
     pub(crate) fn confine(&mut self, folder: &Location) {
         self.boundary = Some(format!("{}/", folder.to_string().trim_end_matches('/')));
     }

@@ -1,5 +1,6 @@
 //! A table as one statement sees it: where it lies, its schema, and the options in force.
 
+mod address;
 mod error;
 mod fixed_options;
 mod partition_path;
@@ -11,7 +12,9 @@ use std::sync::Arc;
 
 use paimon_format::options::BRANCH;
 use paimon_format::{Options, TableSchema};
+use serde::{Deserialize, Serialize};
 
+pub use address::TableAddress;
 pub use error::OptionError;
 pub(crate) use fixed_options::check_option_change;
 pub use partition_path::escape_folder_name;
@@ -25,7 +28,7 @@ use crate::{Environment, Result};
 
 pub const MAIN_BRANCH: &str = "main";
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TableName {
     pub database: String,
     pub table: String,

@@ -3,6 +3,12 @@ use crate::TableName;
 #[derive(Debug, thiserror::Error)]
 pub enum WriteError {
     #[error(
+        "two executors changed one bucket of `{table}`, and nothing was committed; \
+         make sure that all run the same build of paimon-sql"
+    )]
+    SharedBucket { table: TableName },
+
+    #[error(
         "column `{column}` of `{table}` is NOT NULL, but a row has no value for it; give it one, \
          or SET 'table.exec.sink.not-null-enforcer' = 'DROP' to leave such rows out"
     )]

@@ -9,6 +9,7 @@ use arrow::compute::{filter, is_null};
 use arrow::datatypes::SchemaRef;
 use paimon_format::options::{IGNORE_DELETE, IGNORE_UPDATE_BEFORE, ROWKIND_FIELD};
 use paimon_format::{DataType, Field, Options, RowKind, TableSchema, TypeKind, arrow_schema};
+use serde::{Deserialize, Serialize};
 
 use super::WriteError;
 use super::defaults::default_of;
@@ -18,7 +19,7 @@ use crate::merge::MergePlan;
 use crate::{Result, Table};
 
 /// What becomes of a row that has a NULL in a NOT NULL column.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum OnNull {
     #[default]
     Fail,
@@ -63,8 +64,8 @@ impl InputRules {
         })
     }
 
-    /// The rows to write, in [`Self::schema`]. Without `kinds`, the table's options give them.
-    pub fn admit(&self, batch: &RecordBatch, kinds: Option<&Int8Array>) -> Result<RecordBatch> {
+    /// The batch's columns with the values that are stored for them.
+    pub fn filled(&self, batch: &RecordBatch, kinds: Option<&Int8Array>) -> Result<Vec<ArrayRef>> {
         let mut columns = Vec::from_iter(batch.columns().iter().map(with_canonical_nans));
         for (column, default) in columns.iter_mut().zip(&self.defaults) {
             if let Some(default) = default.as_ref().filter(|_| column.null_count() > 0) {
@@ -75,6 +76,12 @@ impl InputRules {
                 *column = zip(&BooleanArray::from(missing), default, column)?;
             }
         }
+        Ok(columns)
+    }
+
+    /// The rows to write, in [`Self::schema`]. Without `kinds`, the table's options give them.
+    pub fn admit(&self, batch: &RecordBatch, kinds: Option<&Int8Array>) -> Result<RecordBatch> {
+        let mut columns = self.filled(batch, kinds)?;
         let mut kept = self.rows_without_forbidden_nulls(&columns)?;
         let kinds = match (kinds, &self.kind_column) {
             (Some(kinds), _) => kinds.clone(),

@@ -22,6 +22,7 @@ mod publish;
 mod rebucket;
 mod routing;
 mod row_deletes;
+mod shares;
 mod sort;
 mod stored;
 #[cfg(test)]
@@ -44,6 +45,7 @@ pub use lane::Lane;
 pub use publish::Written;
 pub use rebucket::{place_postponed, rescale, sort_buckets};
 use routing::{BucketCounts, Buckets, Columns, Router};
+pub use shares::Share;
 pub use sort::encode_keys;
 use uncommitted::Uncommitted;
 
@@ -56,7 +58,7 @@ use crate::predicate::Predicate;
 use crate::{Result, Table};
 
 /// What a write's rows are to the rows that the table has.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub enum WriteKind {
     Insert,
     Overwrite(Overwrite),

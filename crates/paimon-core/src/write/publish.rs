@@ -38,17 +38,7 @@ pub struct Written {
 impl TableWrite {
     /// Commits the rows of `lanes`, of which the later have the later rows.
     pub async fn commit(self: &Arc<Self>, lanes: Vec<Lane>) -> Result<Written> {
-        let committed = async {
-            let publisher = Publisher {
-                write: self.clone(),
-                kind: self.kind.clone(),
-                base: self.base.clone(),
-                input: Collected::from_lanes(lanes).await?,
-                rerouted: None,
-                flushed: BTreeMap::new(),
-            };
-            publisher.run().await
-        };
+        let committed = async { Publisher::new(self, lanes).await?.run().await };
         let written = committed.await;
         if written.is_err() {
             self.abort().await;
@@ -73,19 +63,31 @@ impl TableWrite {
     }
 }
 
-struct Publisher {
+pub(super) struct Publisher {
     write: Arc<TableWrite>,
-    kind: WriteKind,
+    pub kind: WriteKind,
     base: Option<Snapshot>,
     input: Collected,
     /// The input in other buckets than its lanes chose.
     rerouted: Option<Collected>,
     /// The files of the new rows.
-    flushed: BTreeMap<BucketId, FileChanges>,
+    pub flushed: BTreeMap<BucketId, FileChanges>,
 }
 
 impl Publisher {
-    async fn run(mut self) -> Result<Written> {
+    pub async fn new(write: &Arc<TableWrite>, lanes: Vec<Lane>) -> Result<Self> {
+        Ok(Self {
+            write: write.clone(),
+            kind: write.kind.clone(),
+            base: write.base.clone(),
+            input: Collected::from_lanes(lanes).await?,
+            rerouted: None,
+            flushed: BTreeMap::new(),
+        })
+    }
+
+    /// Gives what must be repaired before the first try.
+    pub async fn begin(&mut self) -> Result<Vec<Conflict>> {
         let write = self.write.clone();
         self.check_columns_are_known().await?;
         let mut conflicts = Vec::new();
@@ -97,6 +99,12 @@ impl Publisher {
             // Its rows have yet to be routed.
             conflicts.push(Conflict::Rows);
         }
+        Ok(conflicts)
+    }
+
+    async fn run(mut self) -> Result<Written> {
+        let write = self.write.clone();
+        let mut conflicts = self.begin().await?;
         let mut backoff = Backoff::insisting(&write.table)?;
         let mut raced = false;
         loop {
@@ -140,7 +148,7 @@ impl Publisher {
     }
 
     /// Rows that were read by an older schema than their snapshot's lack the newer columns.
-    async fn check_columns_are_known(&self) -> Result<()> {
+    pub async fn check_columns_are_known(&self) -> Result<()> {
         let (table, base) = (&self.write.table, self.base.as_ref());
         let schema_id = base.map_or(0, |base| base.schema_id);
         if schema_id <= table.schema().id || self.kind.ignores_stored_rows() {
@@ -196,7 +204,7 @@ impl Publisher {
         .await
     }
 
-    async fn changes(&mut self, compacts: bool) -> Result<Vec<BucketChange>> {
+    pub async fn changes(&mut self, compacts: bool) -> Result<Vec<BucketChange>> {
         let write = self.write.clone();
         let stored = match self.input.deletions.is_empty() {
             true => {
@@ -250,7 +258,7 @@ impl Publisher {
         Ok(())
     }
 
-    async fn publish(&self, changes: &[BucketChange]) -> Result<Committed> {
+    pub async fn publish(&self, changes: &[BucketChange]) -> Result<Committed> {
         let table = &self.write.table;
         let mut commit = Commit::new(table, self.base.clone());
         if let Some(stamp) = self.write.stamp.get() {
@@ -303,7 +311,7 @@ impl Publisher {
         }
     }
 
-    async fn repair(&mut self, conflicts: &[Conflict]) -> Result<()> {
+    pub async fn repair(&mut self, conflicts: &[Conflict]) -> Result<()> {
         if conflicts.is_empty() {
             return Ok(());
         }

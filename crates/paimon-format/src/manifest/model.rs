@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
 use crate::{BinaryRow, SchemaId};
 
@@ -10,33 +11,33 @@ use crate::{BinaryRow, SchemaId};
 pub const POSTPONE_BUCKET: i32 = -2;
 
 /// One bucket of one partition.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct BucketId {
     pub partition: BinaryRow,
     pub bucket: i32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FileKind {
     Add,
     Delete,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FileSource {
     Append,
     Compact,
 }
 
 /// Bounds and null counts, by position. A null among them means unknown.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SimpleStats {
     pub min_values: BinaryRow,
     pub max_values: BinaryRow,
     pub null_counts: Vec<Option<i64>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DataFileMeta {
     pub file_name: String,
     pub file_size: u64,
@@ -54,6 +55,7 @@ pub struct DataFileMeta {
     pub creation_time_millis: Option<i64>,
     /// `None` in old files, which may hold retractions.
     pub delete_row_count: Option<u64>,
+    #[serde(with = "optional_bytes")]
     pub embedded_index: Option<Bytes>,
     pub file_source: Option<FileSource>,
     /// The columns that `value_stats` covers, by their names in `schema_id`. `None` is all of them.
@@ -65,7 +67,7 @@ pub struct DataFileMeta {
     pub write_columns_sequences: Option<Vec<i64>>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ManifestEntry {
     pub kind: FileKind,
     pub bucket: BucketId,
@@ -119,7 +121,7 @@ pub struct ManifestFileMeta {
 pub const HASH_INDEX: &str = "HASH";
 pub const DELETION_VECTORS_INDEX: &str = "DELETION_VECTORS";
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct IndexFileMeta {
     pub index_type: String,
     pub file_name: String,
@@ -130,7 +132,7 @@ pub struct IndexFileMeta {
 }
 
 /// Where in an index file one data file's deletion vector lies.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DeletionVectorMeta {
     pub data_file_name: String,
     pub offset: u32,
@@ -142,4 +144,18 @@ pub struct DeletionVectorMeta {
 pub struct IndexManifestEntry {
     pub bucket: BucketId,
     pub file: IndexFileMeta,
+}
+
+mod optional_bytes {
+    use bytes::Bytes;
+    use serde::{Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(bytes: &Option<Bytes>, to: S) -> Result<S::Ok, S::Error> {
+        serde_bytes::serialize(&bytes.as_deref(), to)
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Option<Bytes>, D::Error> {
+        let bytes: Option<Vec<u8>> = serde_bytes::deserialize(from)?;
+        Ok(bytes.map(Bytes::from))
+    }
 }

@@ -4,6 +4,7 @@
 //! decode keys before comparing them.
 
 use bytes::Bytes;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{
     BinaryRowWriter, NANOS_PER_MILLI, SLOT_DECIMAL_DIGITS, SLOT_TIMESTAMP_DIGITS, header_size,
@@ -20,6 +21,19 @@ impl Default for BinaryRow {
     /// The row of no fields: the partition of an unpartitioned table, the key of an append table.
     fn default() -> Self {
         Self(Bytes::from_static(&[0; 12]))
+    }
+}
+
+impl Serialize for BinaryRow {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_bytes(&self.0)
+    }
+}
+
+impl<'a> Deserialize<'a> for BinaryRow {
+    fn deserialize<D: Deserializer<'a>>(from: D) -> Result<Self, D::Error> {
+        let bytes: Vec<u8> = serde_bytes::deserialize(from)?;
+        Ok(Self(bytes.into()))
     }
 }
 

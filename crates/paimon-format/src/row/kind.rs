@@ -1,6 +1,6 @@
 //! What a record does to its key.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[repr(i8)]
 pub enum RowKind {
     Insert = 0,
