@@ -11,6 +11,7 @@ use flink_casts::types::{element, map_parts};
 use flink_casts::{Zone, type_name};
 
 use crate::kernel::{Kernel, Nulls};
+use crate::recipe::{self, Origin};
 use crate::typed::Typed;
 use crate::types::common_type;
 
@@ -39,6 +40,7 @@ pub fn assign(expr: Expr, from: &Field, column: &Field, zone: Zone) -> Result<Ex
     });
     let field = from.clone();
     Ok(kernel
+        .made_by(Origin::of_types(recipe::ASSIGN, &[from, column], zone))
         .nulls(Nulls::OfArguments)
         .call(vec![Typed { expr, field }])
         .expr)

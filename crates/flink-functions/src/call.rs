@@ -11,6 +11,7 @@ use itertools::Itertools;
 
 use crate::functions::{self, Function};
 use crate::kernel::{Kernel, Nulls};
+use crate::recipe::Origin;
 use crate::signature::bind;
 use crate::typed::Typed;
 use crate::types::common_type;
@@ -64,6 +65,7 @@ impl Scope<'_> {
         let (name, parameters, definition) = *function;
         definition(Call {
             name,
+            origin: Origin::of_call(name, &args, self.zone),
             args: bind(name, parameters, args, self.zone)?,
             scope: self,
             clauses,
@@ -81,6 +83,7 @@ pub(crate) struct Call<'a> {
     pub scope: Scope<'a>,
     /// For an aggregate, a call without arguments that has its DISTINCT, FILTER, OVER and so on.
     pub clauses: Option<Expr>,
+    origin: Arc<Origin>,
     nulls: Nulls,
     volatility: Volatility,
     can_fail: bool,
@@ -178,7 +181,8 @@ impl Call<'_> {
     /// The call as one of `kernel`.
     pub fn run(self, kernel: Kernel) -> Expr {
         let kernel = kernel.nulls(self.nulls).volatility(self.volatility);
-        kernel.failing(self.can_fail).call(self.args).expr
+        let kernel = kernel.failing(self.can_fail).made_by(self.origin);
+        kernel.call(self.args).expr
     }
 
     pub fn exprs(self) -> Vec<Expr> {

@@ -11,6 +11,7 @@ use flink_casts::types::{array_type, declared, field_of, precision};
 use flink_casts::{CastError, CastOptions, Rules, Zone, can_cast, type_name};
 
 use crate::kernel::{Kernel, Nulls, only_value};
+use crate::recipe::{self, Origin};
 use crate::typed::Typed;
 use crate::types::digits;
 
@@ -43,10 +44,17 @@ pub(crate) fn cast_by(value: Typed, to: &Field, rules: Rules, zone: Zone) -> Res
         _ => (format!("cast<{name}>"), Nulls::OfArguments),
     };
     let parses = from.data_type().is_string() && !to.data_type().is_string();
+    let maker = match rules {
+        Rules::TryCast => recipe::TRY_CAST,
+        _ => recipe::CAST,
+    };
+    let origin = Origin::of_types(maker, &[&from, &to], zone);
     let kernel = Kernel::of_one(name, &to.clone(), move |values| {
         flink_casts::cast(values, &from, &to, options).map_err(failed)
     });
-    let kernel = kernel.failing(parses && rules == Rules::Cast);
+    let kernel = kernel
+        .failing(parses && rules == Rules::Cast)
+        .made_by(origin);
     Ok(kernel.nulls(nulls).arrow_cast(widens).call(vec![value]))
 }
 

@@ -25,6 +25,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("case of", &[Any, Any, Any, Any, More], case_of),
     ("if", &[Boolean, Any, Any], case),
     ("coalesce", &[Any, More], coalesce),
+    ("coalesce of", &[Any, More], coalesce_of),
     ("ifnull", &[Any, Any], coalesce),
     ("nullif", &[Any, Any], null_if),
     ("greatest", &[Any, More], |call| {
@@ -78,7 +79,12 @@ fn coalesce(mut call: Call) -> Result<Expr> {
         return redeclare(scope.typed(core::coalesce(call.exprs()))?, &common);
     }
     // DataFusion's repeats its first argument, so it would double with each level of nesting.
-    let kernel = Kernel::of_columns("coalesce", &common, |columns| {
+    call.scope.call("coalesce of", call.args).map(|it| it.expr)
+}
+
+/// The arguments have one type.
+fn coalesce_of(call: Call) -> Result<Expr> {
+    let kernel = Kernel::of_columns("coalesce", &call.field(0)?, |columns| {
         let mut columns = columns.iter().rev();
         let last = columns
             .next()

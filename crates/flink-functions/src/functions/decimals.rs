@@ -10,10 +10,12 @@ use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::datatypes::{Decimal128Type, Field, i256};
 use datafusion::common::{Result, exec_err};
 use datafusion::logical_expr::{Expr, Operator};
+use flink_casts::Zone;
 use flink_casts::number::{divide_rounding, power_of_ten, rescale};
 
 use crate::call::Call;
 use crate::kernel::Kernel;
+use crate::recipe::{self, Origin};
 use crate::typed::Typed;
 use crate::types::{MAX_PRECISION, decimal, digits};
 
@@ -44,7 +46,7 @@ pub(super) fn operate(mut call: Call, op: Operator, common: &Field) -> Result<Ex
 }
 
 /// Operates on two decimals exactly, and rounds to the type `result`.
-pub(super) fn compute_as(left: Typed, op: Operator, right: Typed, result: &Field) -> Expr {
+pub(crate) fn compute_as(left: Typed, op: Operator, right: Typed, result: &Field) -> Expr {
     let [(_, s1), (_, s2), (precision, scale)] =
         [&left.field, &right.field, result].map(|f| digits(f.data_type()).unwrap_or_default());
     let operation = Operation {
@@ -56,6 +58,8 @@ pub(super) fn compute_as(left: Typed, op: Operator, right: Typed, result: &Field
     let name = format!("decimal {op}");
     let kernel = Kernel::of_columns(name, result, move |args| operation.on_columns(args));
     let divides = matches!(op, Operator::Divide | Operator::Modulo) && right.constant().is_none();
+    let types = [&left.field, &right.field, result];
+    let kernel = kernel.made_by(Origin::of_types(recipe::DECIMAL, &types, Zone::UTC));
     kernel.failing(divides).call(vec![left, right]).expr
 }
 

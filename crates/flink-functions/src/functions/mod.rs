@@ -5,7 +5,7 @@ mod arithmetic;
 mod arrays;
 mod comparison;
 mod conditional;
-mod decimals;
+pub(crate) mod decimals;
 mod encodings;
 mod json;
 mod literals;

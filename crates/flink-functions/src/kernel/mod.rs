@@ -21,6 +21,7 @@ use datafusion::logical_expr::{
     ScalarUDFImpl, Signature, Volatility,
 };
 
+use crate::recipe::{Origin, Recipe};
 use crate::typed::Typed;
 
 /// When a result may be NULL.
@@ -46,6 +47,7 @@ pub(crate) struct Kernel {
     is_arrow_cast: bool,
     can_fail: bool,
     compute: Box<Compute>,
+    origin: Option<Arc<Origin>>,
 }
 
 impl Kernel {
@@ -63,6 +65,7 @@ impl Kernel {
             is_arrow_cast: false,
             can_fail: false,
             compute: Box::new(compute),
+            origin: None,
         }
     }
 
@@ -93,6 +96,28 @@ impl Kernel {
     /// Says that everyday values make it fail, as a zero divisor or a malformed number does.
     pub fn failing(self, can_fail: bool) -> Kernel {
         Kernel { can_fail, ..self }
+    }
+
+    /// Tells what built it, without which it runs only in this process.
+    pub fn made_by(self, origin: Arc<Origin>) -> Kernel {
+        let origin = Some(origin);
+        Kernel { origin, ..self }
+    }
+
+    pub fn recipe(&self) -> Option<Recipe> {
+        let origin = self.origin.as_ref()?;
+        Some(Recipe {
+            maker: origin.maker.into(),
+            zone: origin.zone.to_string(),
+            arguments: origin.arguments.clone(),
+            name: self.name.clone(),
+            inputs: self.inputs.clone(),
+            output: self.output.clone(),
+        })
+    }
+
+    pub fn is_made_by(&self, recipe: &Recipe) -> bool {
+        (&self.name, &self.inputs, &self.output) == (&recipe.name, &recipe.inputs, &recipe.output)
     }
 
     pub fn can_fail(&self) -> bool {
