@@ -58,6 +58,10 @@ pub struct Arguments {
     #[arg(long, global = true, value_name = "SIZE", value_parser = byte_size)]
     pub memory_limit: Option<usize>,
 
+    /// Run statements on the executors of the scheduler at HOST:PORT
+    #[arg(long, global = true, value_name = "ADDR")]
+    pub cluster: Option<String>,
+
     #[command(flatten)]
     pub layout: Layout,
 
@@ -83,6 +87,10 @@ pub enum Role {
     Maintain(crate::maintain::Maintain),
     /// Serve the warehouse as a REST catalog, over Flight SQL, or both
     Serve(Box<crate::serve::Serve>),
+    /// Hand the statements of `--cluster` clients to executors
+    Scheduler(crate::cluster::Scheduler),
+    /// Run tasks for a scheduler
+    Executor(crate::cluster::Executor),
     /// Print the script that lets a shell complete these arguments
     Completions { shell: clap_complete::Shell },
 }
@@ -118,6 +126,11 @@ impl Arguments {
         arguments.scripts = scripts.into_iter().map(|(_, source)| source).collect();
         if arguments.role.is_some() && !arguments.scripts.is_empty() {
             let message = "-c and -f cannot be used with a subcommand; -i runs a script first";
+            let kind = clap::error::ErrorKind::ArgumentConflict;
+            Self::command().error(kind, message).exit();
+        }
+        if arguments.cluster.is_some() && !matches!(arguments.role, None | Some(Role::SltEngine)) {
+            let message = "--cluster can be used only with the shell, scripts and slt-engine";
             let kind = clap::error::ErrorKind::ArgumentConflict;
             Self::command().error(kind, message).exit();
         }

@@ -18,6 +18,8 @@ pub enum Failure {
     Open(paimon_datafusion::Error),
     #[error(transparent)]
     Serve(#[from] paimon_server::Error),
+    #[error(transparent)]
+    Cluster(#[from] paimon_ballista::Error),
     #[error("cannot read {name}: {cause}")]
     Input { name: String, cause: io::Error },
     #[error(transparent)]

@@ -3,6 +3,7 @@
 //! It is a library only so that the SQL tests see results exactly as `slt-engine` gives them.
 
 mod arguments;
+mod cluster;
 mod config;
 mod failure;
 mod help;
@@ -67,8 +68,16 @@ async fn run_role(mut arguments: Arguments, interrupts: Interrupts) -> Result<()
     if let Some(Role::Serve(serve)) = arguments.role.take_if(|it| matches!(it, Role::Serve(_))) {
         return serve.run(arguments, interrupts).await;
     }
+    match &arguments.role {
+        Some(Role::Scheduler(scheduler)) => return scheduler.run(&interrupts).await,
+        Some(Role::Executor(executor)) => return executor.run(arguments.memory_limit).await,
+        _ => {}
+    }
     let config = config::Config::read(arguments.config.as_deref())?;
     let session = open_session(&arguments, config).await?;
+    if let Some(scheduler) = &arguments.cluster {
+        paimon_ballista::connect(&session, scheduler).await?;
+    }
     let mut runner = Runner::new(session, interrupts, arguments.layout);
     runner.only_stderr = arguments.role.is_some();
     for path in arguments.init {

@@ -188,7 +188,7 @@ async fn first_session(
 
 /// Ends at `SIGTERM`, which from now on no longer ends the process.
 #[cfg(unix)]
-fn terminated() -> std::io::Result<impl Future<Output = ()>> {
+pub fn terminated() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let mut signals = signal(SignalKind::terminate())?;
     Ok(async move {
@@ -197,6 +197,6 @@ fn terminated() -> std::io::Result<impl Future<Output = ()>> {
 }
 
 #[cfg(not(unix))]
-fn terminated() -> std::io::Result<impl Future<Output = ()>> {
+pub fn terminated() -> std::io::Result<impl Future<Output = ()>> {
     Ok(std::future::pending())
 }

@@ -13,13 +13,14 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use datafusion::physical_plan::{ExecutionPlan, SendableRecordBatchStream};
 use futures::{StreamExt, TryStreamExt, stream};
-use paimon_core::compact::{Sorter, TableCompaction};
+use paimon_core::compact::{Compactors, Sorter, TableCompaction};
 use paimon_core::write::sort_buckets;
 use paimon_core::{BatchStream, Table};
 use paimon_format::{BucketMode, Snapshot};
 use parking_lot::Mutex;
 
 use crate::Result;
+use crate::cluster::{ClusterRun, RemoteCompactors};
 use crate::write::PoolBudget;
 
 pub(crate) async fn run(
@@ -38,7 +39,13 @@ pub(crate) async fn run(
                     .snapshot,
             )
         }
-        _ => Ok(request.run(table, &sorter).await?),
+        _ => {
+            let context = state.task_ctx();
+            let remote = ClusterRun::of(state.config()).await?;
+            let others = remote.map(|remote| RemoteCompactors { remote, context });
+            let others = others.as_ref().map(|others| others as &dyn Compactors);
+            Ok(request.run_on(others, table, &sorter).await?)
+        }
     }
 }
 

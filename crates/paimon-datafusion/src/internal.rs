@@ -17,6 +17,9 @@ use paimon_core::catalog::Catalog;
 use paimon_core::compact::Sorter;
 use paimon_core::write::MemoryBudget;
 
+pub use crate::cluster::{
+    Cluster, FilterCodec, Worker, aggregates, attach, pack_node, unpack_node,
+};
 pub use crate::remote::{Description, Existing, Fault, Ingest, Permissions, Remote};
 pub use crate::secrets::{blotted, masked, unquoted};
 pub use crate::session::Progress;

@@ -26,6 +26,7 @@
 #![warn(missing_docs, unnameable_types)]
 
 mod catalog;
+mod cluster;
 mod compact;
 mod connectors;
 mod ddl;

@@ -36,6 +36,7 @@ pub(crate) use self::parameters::Parameters;
 use self::planner::Planner;
 pub(crate) use self::scans::{scan_as, scan_of};
 pub(crate) use self::subqueries::exists::optimizer_rules;
+pub(crate) use self::subqueries::single_value::single_value_function;
 use crate::Result;
 use crate::session::Context;
 

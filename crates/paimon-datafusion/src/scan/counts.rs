@@ -3,14 +3,36 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use datafusion::arrow::array::RecordBatch;
+use datafusion::common::Result;
 use datafusion::physical_plan::metrics::{
     Count, ExecutionPlanMetricsSet, MetricBuilder, MetricType,
 };
+use futures::StreamExt;
+use futures::stream::{self, BoxStream};
+use paimon_core::BatchStream;
 use paimon_core::data_file::ReadCounts;
+use paimon_core::scan::PlanCounts;
 
 pub(super) fn counter(metrics: &ExecutionPlanMetricsSet, name: &'static str) -> Count {
     let builder = MetricBuilder::new(metrics).with_type(MetricType::Summary);
     builder.global_counter(name)
+}
+
+/// A scan's metrics, which start with what its plan has skipped.
+pub(super) fn of_plan(counts: &PlanCounts) -> ExecutionPlanMetricsSet {
+    let metrics = ExecutionPlanMetricsSet::new();
+    for (name, count) in [
+        ("manifests_read", counts.manifests.read),
+        ("manifests_skipped", counts.manifests.skipped),
+        ("buckets_read", counts.buckets.read),
+        ("buckets_skipped", counts.buckets.skipped),
+        ("files_read", counts.files.read),
+        ("files_skipped", counts.files.skipped),
+    ] {
+        counter(&metrics, name).add(count);
+    }
+    metrics
 }
 
 pub(super) struct Counts {
@@ -36,7 +58,19 @@ impl Counts {
         }
     }
 
-    pub fn publish(&self) {
+    /// The reader's batches, after each of which the metrics are brought up to date.
+    pub fn following(
+        self: Arc<Self>,
+        mut batches: BatchStream,
+    ) -> BoxStream<'static, Result<RecordBatch>> {
+        Box::pin(stream::poll_fn(move |context| {
+            let polled = batches.poll_next_unpin(context);
+            self.publish();
+            polled.map_err(super::external)
+        }))
+    }
+
+    fn publish(&self) {
         let read = &*self.reader;
         let counts = [
             &read.files_skipped_by_index,

@@ -11,6 +11,7 @@ mod listing;
 mod open;
 mod partitions;
 mod provider;
+mod shipped;
 mod source;
 mod statistics;
 
@@ -21,6 +22,7 @@ pub(crate) use listing::open_objects;
 pub(crate) use open::{Columns, open_global, open_table};
 pub(crate) use partitions::passing_partitions;
 pub(crate) use provider::PaimonTable;
+pub(crate) use shipped::ShippedScan;
 pub(crate) use source::{SafeDynamicFilters, with_join_keys};
 
 fn external(error: impl Into<crate::Error>) -> DataFusionError {

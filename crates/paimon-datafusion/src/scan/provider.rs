@@ -7,8 +7,7 @@ use async_trait::async_trait;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::{DFSchema, Result, plan_err};
-use datafusion::datasource::listing::PartitionedFile;
-use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder};
+use datafusion::datasource::physical_plan::{FileScanConfigBuilder, FileSource};
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::logical_expr::dml::InsertOp;
@@ -23,8 +22,10 @@ use paimon_core::scan::{Levels, Scan, Split, Version, cut_for_parallelism, live_
 use paimon_format::{BinaryRow, arrow_schema};
 
 use super::filter::Translator;
-use super::source::{PaimonSource, Planned, SafeDynamicFilters};
+use super::shipped::{self, ScanOrder, ShippedSource};
+use super::source::{PaimonSource, Planned, SafeDynamicFilters, file_group};
 use super::{column_filters, external, partitions, statistics};
+use crate::cluster::ClusterRun;
 
 /// A scan this small is read by one task, and so returns its rows in the order they were written.
 const FEW_ROWS: u64 = 50_000;
@@ -175,31 +176,43 @@ impl PaimonTable {
         );
 
         let groups = self.spread(plan.splits, &predicate, state.config().target_partitions())?;
-        let planned = Planned {
-            table: table.clone(),
-            layout: self.layout,
-            fields,
-            filters: column_filters::of(&physical, &translator.0),
-            translator,
-            predicate: if reads_whole_splits {
-                Predicate::TRUE
-            } else {
-                predicate
-            },
-            stats: plan.stats,
-            takes_dynamic_filters: state
-                .config()
-                .get_extension::<SafeDynamicFilters>()
-                .is_some(),
+        let predicate = match reads_whole_splits {
+            true => Predicate::TRUE,
+            false => predicate,
         };
-        let source = PaimonSource::new(planned, self.schema().into(), plan.counts);
+        let (source, groups) = if let Some(remote) = state.config().get_extension::<ClusterRun>()
+            && let Some(address) = table.address().await?
+        {
+            let worker = remote.cluster.worker();
+            let order = ScanOrder::new(address, self.layout, fields, predicate, &physical, worker);
+            let source = ShippedSource::new(order.into(), self.schema(), worker, &plan.counts);
+            let groups = groups.iter().map(|splits| shipped::file_group(splits));
+            let groups = groups.collect::<crate::Result<Vec<_>>>()?;
+            (Arc::new(source) as Arc<dyn FileSource>, groups)
+        } else {
+            let planned = Planned {
+                table: table.clone(),
+                layout: self.layout,
+                fields,
+                filters: column_filters::of(&physical, &translator.0),
+                translator,
+                predicate,
+                stats: plan.stats,
+                takes_dynamic_filters: state
+                    .config()
+                    .get_extension::<SafeDynamicFilters>()
+                    .is_some(),
+            };
+            let source = PaimonSource::new(planned, self.schema().into(), plan.counts);
+            let groups = groups.into_iter().map(file_group).collect_vec();
+            (Arc::new(source) as Arc<dyn FileSource>, groups)
+        };
         // The splits bring their own store, so the one named here is never used.
-        let config =
-            FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))
-                .with_file_groups(groups)
-                .with_statistics(statistics)
-                .with_projection_indices(projection.cloned())?
-                .with_limit(limit);
+        let config = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), source)
+            .with_file_groups(groups)
+            .with_statistics(statistics)
+            .with_projection_indices(projection.cloned())?
+            .with_limit(limit);
         Ok(DataSourceExec::from_data_source(config.build()))
     }
 
@@ -208,7 +221,7 @@ impl PaimonTable {
         mut splits: Vec<Split>,
         predicate: &Predicate,
         cores: usize,
-    ) -> crate::Result<Vec<FileGroup>> {
+    ) -> crate::Result<Vec<Vec<Split>>> {
         let is_small = splits.len() <= FEW_SPLITS
             && splits.iter().map(Split::most_rows).sum::<u64>() <= FEW_ROWS;
         let readers = if is_small { 1 } else { cores };
@@ -225,11 +238,9 @@ impl PaimonTable {
         let mut groups = vec![Vec::new(); readers.min(splits.len()).max(1)];
         let per_group = splits.len().div_ceil(groups.len());
         for (position, split) in splits.into_iter().enumerate() {
-            let name = split.files().next().map_or("", |file| &file.meta.file_name);
-            groups[position / per_group]
-                .push(PartitionedFile::new(name, split.bytes()).with_extension(split));
+            groups[position / per_group].push(split);
         }
-        Ok(groups.into_iter().map(FileGroup::new).collect())
+        Ok(groups)
     }
 }
 

@@ -8,7 +8,7 @@ use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{Result, internal_datafusion_err};
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::{
-    FileOpenFuture, FileOpener, FileScanConfig, FileSource,
+    FileGroup, FileOpenFuture, FileOpener, FileScanConfig, FileSource,
 };
 use datafusion::datasource::projection::{ProjectionOpener, SplitProjection};
 use datafusion::datasource::source::DataSourceExec;
@@ -30,7 +30,7 @@ use paimon_core::read::{Layout, ReadRequest, read_split};
 use paimon_core::scan::{FileStats, PlanCounts, Split};
 use paimon_format::Field;
 
-use super::counts::{Counts, counter};
+use super::counts::{Counts, of_plan};
 use super::filter::Translator;
 use super::{JoinKeys, external};
 
@@ -66,17 +66,6 @@ pub(super) struct PaimonSource {
 
 impl PaimonSource {
     pub fn new(planned: Planned, schema: TableSchema, counts: PlanCounts) -> Self {
-        let metrics = ExecutionPlanMetricsSet::new();
-        for (name, count) in [
-            ("manifests_read", counts.manifests.read),
-            ("manifests_skipped", counts.manifests.skipped),
-            ("buckets_read", counts.buckets.read),
-            ("buckets_skipped", counts.buckets.skipped),
-            ("files_read", counts.files.read),
-            ("files_skipped", counts.files.skipped),
-        ] {
-            counter(&metrics, name).add(count);
-        }
         Self {
             planned: Arc::new(planned),
             projection: SplitProjection::unprojected(&schema),
@@ -84,9 +73,17 @@ impl PaimonSource {
             dynamic_filters: Vec::new(),
             join_keys: Vec::new(),
             batch_size: ConfigOptions::new().execution.batch_size.into(),
-            metrics,
+            metrics: of_plan(&counts),
         }
     }
+}
+
+pub(super) fn file_group(splits: Vec<Split>) -> FileGroup {
+    let file = |split: Split| {
+        let name = split.files().next().map_or("", |file| &file.meta.file_name);
+        PartitionedFile::new(name, split.bytes()).with_extension(split)
+    };
+    FileGroup::new(splits.into_iter().map(file).collect())
 }
 
 /// The scan, told of the keys that its output `column` is joined with, if it is one of ours.
@@ -253,13 +250,7 @@ impl FileOpener for SplitOpener {
             batch_size: self.source.batch_size,
             counts: self.counts.reader.clone(),
         };
-        let mut batches = read_split(table, split, request).map_err(external)?;
-        let counts = self.counts.clone();
-        let batches = stream::poll_fn(move |context| {
-            let polled = batches.poll_next_unpin(context);
-            counts.publish();
-            polled.map_err(external)
-        });
-        Ok(future::ok(batches.boxed()).boxed())
+        let batches = read_split(table, split, request).map_err(external)?;
+        Ok(future::ok(self.counts.clone().following(batches)).boxed())
     }
 }

@@ -153,6 +153,12 @@ impl Session {
         &self.0.catalogs
     }
 
+    pub(crate) fn set_cluster(&self, cluster: Arc<dyn crate::cluster::Cluster>) -> Result<()> {
+        let mut state = self.0.state.write();
+        state.cluster = Some(cluster);
+        state.change_settings(|_| Ok(()))
+    }
+
     fn register(&self, function: Function) -> Result<()> {
         self.0.state.write().register(function)
     }

@@ -9,6 +9,7 @@ use datafusion::prelude::SessionConfig;
 
 use super::progress::Watcher;
 use super::settings::Settings;
+use crate::cluster::{Attached, Cluster, ClusterPlanner};
 use crate::scan::SafeDynamicFilters;
 use crate::{Result, query};
 
@@ -42,6 +43,7 @@ pub(super) struct State {
     settings: Arc<Settings>,
     functions: Vec<Function>,
     engine: SessionState,
+    pub(super) cluster: Option<Arc<dyn Cluster>>,
     pub(super) watcher: Arc<Watcher>,
 }
 
@@ -50,7 +52,8 @@ impl State {
         let settings = Settings::default();
         let watcher = Arc::default();
         Ok(Self {
-            engine: engine(&settings, runtime, &watcher)?,
+            engine: engine(&settings, runtime, &watcher, None)?,
+            cluster: None,
             watcher,
             settings: Arc::new(settings),
             functions: Vec::new(),
@@ -87,7 +90,8 @@ impl State {
     ) -> Result<()> {
         let mut settings = Settings::clone(&self.settings);
         change(&mut settings)?;
-        let mut engine = engine(&settings, self.engine.runtime_env().clone(), &self.watcher)?;
+        let runtime = self.engine.runtime_env().clone();
+        let mut engine = engine(&settings, runtime, &self.watcher, self.cluster.clone())?;
         for function in &self.functions {
             function.add_to(&mut engine)?;
         }
@@ -100,6 +104,7 @@ fn engine(
     settings: &Settings,
     runtime: Arc<RuntimeEnv>,
     watcher: &Arc<Watcher>,
+    cluster: Option<Arc<dyn Cluster>>,
 ) -> Result<SessionState> {
     let mut config = SessionConfig::new().with_extension(Arc::new(SafeDynamicFilters));
     let options = config.options_mut();
@@ -110,7 +115,19 @@ fn engine(
     for (key, value) in settings.datafusion_options() {
         options.set(key, value)?;
     }
-    let builder = SessionStateBuilder::new()
+    let is_set = settings
+        .get("datafusion.execution.target_partitions")
+        .is_some();
+    let partitions = is_set.then_some(options.execution.target_partitions);
+    let mut builder = SessionStateBuilder::new();
+    if let Some(cluster) = cluster {
+        config.set_extension(Arc::new(Attached {
+            cluster,
+            partitions,
+        }));
+        builder = builder.with_query_planner(Arc::new(ClusterPlanner));
+    }
+    let builder = builder
         .with_config(config)
         .with_runtime_env(runtime)
         .with_default_features()

@@ -22,7 +22,7 @@ use crate::Result;
 /// What a set takes for one identity beside its bytes.
 const SET_ENTRY_BYTES: usize = 40;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct ChangeRules {
     /// Whether a row of the table can come more than once, which is an error.
     pub may_repeat: bool,

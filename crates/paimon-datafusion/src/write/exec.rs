@@ -18,12 +18,15 @@ use datafusion::physical_plan::{
 };
 use futures::stream;
 
-use super::Sink;
+use super::{Mode, Sink};
+use crate::cluster::ClusterRun;
 
 #[derive(Debug)]
-pub(super) struct WriteExec {
+pub(crate) struct WriteExec {
     sink: Sink,
     input: Arc<dyn ExecutionPlan>,
+    /// The cluster that writes, and whether this process must feed it the input.
+    remote: Option<(ClusterRun, bool)>,
     properties: Arc<PlanProperties>,
 }
 
@@ -39,14 +42,40 @@ impl WriteExec {
         Self {
             sink,
             input,
+            remote: None,
             properties: Arc::new(properties.with_evaluation_type(EvaluationType::Eager)),
+        }
+    }
+
+    pub(crate) fn input(&self) -> &Arc<dyn ExecutionPlan> {
+        &self.input
+    }
+
+    pub(crate) fn writes_rows(&self) -> bool {
+        !matches!(self.sink.mode, Mode::Remove(_))
+    }
+
+    pub(crate) fn on_cluster(
+        &self,
+        remote: &ClusterRun,
+        input: Arc<dyn ExecutionPlan>,
+        feeds: bool,
+    ) -> Self {
+        Self {
+            remote: Some((remote.clone(), feeds)),
+            ..Self::new(self.sink.clone(), input)
         }
     }
 }
 
 impl DisplayAs for WriteExec {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.name(), self.sink)
+        let place = match self.remote {
+            None => "",
+            Some((_, false)) => ", on=cluster",
+            Some((_, true)) => ", on=cluster, input=client",
+        };
+        write!(f, "{}: {}{place}", self.name(), self.sink)
     }
 }
 
@@ -77,7 +106,10 @@ impl ExecutionPlan for WriteExec {
         children: Vec<Arc<dyn ExecutionPlan>>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let [input] = take_function_args(self.name(), children)?;
-        Ok(Arc::new(Self::new(self.sink.clone(), input)))
+        Ok(Arc::new(Self {
+            remote: self.remote.clone(),
+            ..Self::new(self.sink.clone(), input)
+        }))
     }
 
     fn apply_expressions(
@@ -88,10 +120,16 @@ impl ExecutionPlan for WriteExec {
     }
 
     fn execute(&self, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let inputs = execute_stream_partitioned(self.input.clone(), context.clone())?;
+        let (input, remote) = (self.input.clone(), self.remote.clone());
         let (sink, schema) = (self.sink.clone(), self.schema());
         let count = async move {
-            let rows = sink.write(inputs, &context).await?;
+            let rows = match remote {
+                Some((remote, feeds)) => sink.write_on(&remote, input, feeds, &context).await?,
+                None => {
+                    let inputs = execute_stream_partitioned(input, context.clone())?;
+                    sink.write(inputs, &context).await?
+                }
+            };
             let count = Arc::new(UInt64Array::from(vec![rows]));
             Ok(RecordBatch::try_new(schema, vec![count])?)
         };

@@ -2,11 +2,14 @@
 //!
 //! [`WriteExec`] drives every partition of its input at once, each into its own lane of the
 //! core's writer. There is no shuffle: buckets are gathered across lanes when they are written.
+//! On a cluster there is one; see [`remote`].
 
 mod budget;
 mod changes;
 mod exec;
 mod feed;
+mod remote;
+mod route;
 mod sink;
 
 use std::sync::Arc;
@@ -22,8 +25,10 @@ use paimon_format::options::DYNAMIC_PARTITION_OVERWRITE;
 
 pub(crate) use budget::PoolBudget;
 pub(crate) use changes::ChangeRules;
-use exec::WriteExec;
+pub(crate) use exec::WriteExec;
 pub(crate) use feed::conform;
+pub(crate) use remote::WriteOrder;
+pub(crate) use route::{route, routed_schema};
 pub(crate) use sink::{Mode, Sink};
 
 use crate::Result;

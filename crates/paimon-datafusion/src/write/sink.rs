@@ -47,8 +47,8 @@ pub(crate) enum Mode {
 #[derive(Clone, Debug)]
 pub(crate) struct Sink {
     table: Table,
-    mode: Mode,
-    on_null: OnNull,
+    pub(super) mode: Mode,
+    pub(super) on_null: OnNull,
     /// The table's columns, all nullable: the core's checks name the column and the remedy.
     schema: SchemaRef,
     report: Arc<Mutex<Report>>,
@@ -64,10 +64,8 @@ pub(crate) struct Report {
 impl Sink {
     pub(crate) fn new(table: Table, mode: Mode, on_null: OnNull) -> Result<Self> {
         check_writable(&table)?;
-        let fields = table.schema().fields.iter();
-        let fields = fields.map(|field| field.to_arrow().with_nullable(true));
         Ok(Self {
-            schema: Arc::new(Schema::new(fields.collect_vec())),
+            schema: input_schema(&table),
             table,
             mode,
             on_null,
@@ -140,7 +138,11 @@ impl Sink {
         self.conclude(written).await.map(|()| rows)
     }
 
-    async fn conclude(&self, written: paimon_core::Result<Written>) -> Result<()> {
+    pub(super) fn note(&self, text: String) {
+        self.report.lock().notes.push(text);
+    }
+
+    pub(super) async fn conclude(&self, written: paimon_core::Result<Written>) -> Result<()> {
         self.report.lock().conflicted = written.as_ref().is_err_and(|it| it.is_conflict());
         let written = written?;
         let name = self.table.name();
@@ -162,6 +164,12 @@ impl Sink {
         self.report.lock().notes.extend(notes);
         Ok(())
     }
+}
+
+pub(super) fn input_schema(table: &Table) -> SchemaRef {
+    let fields = table.schema().fields.iter();
+    let fields = fields.map(|field| field.to_arrow().with_nullable(true));
+    Arc::new(Schema::new(fields.collect_vec()))
 }
 
 async fn read_count(inputs: Vec<SendableRecordBatchStream>) -> Result<u64> {

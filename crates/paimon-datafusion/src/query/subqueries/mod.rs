@@ -8,7 +8,7 @@ pub(super) mod correlation;
 mod dependent;
 pub(super) mod exists;
 pub(super) mod outer_columns;
-mod single_value;
+pub(super) mod single_value;
 
 use std::collections::HashSet;
 use std::convert::Infallible;

@@ -15,8 +15,12 @@ use datafusion::logical_expr::{
 
 use crate::query::columns::all_columns;
 
+pub(crate) fn single_value_function() -> AggregateUDF {
+    AggregateUDF::from(SingleValue(Signature::any(1, Volatility::Immutable)))
+}
+
 pub(super) fn single_value(plan: LogicalPlan) -> crate::Result<LogicalPlan> {
-    let function = AggregateUDF::from(SingleValue(Signature::any(1, Volatility::Immutable)));
+    let function = single_value_function();
     let values = all_columns(&plan)
         .into_iter()
         .map(|c| function.call(vec![c]));
