@@ -5,15 +5,15 @@
 //!
 //! ```no_run
 //! # async fn run() -> Result<(), Box<dyn std::error::Error>> {
-//! use paimon_ballista::{Executor, Scheduler};
+//! // In one process:
+//! paimon_ballista::Scheduler::bind("127.0.0.1:50050").await?.run().await?;
 //!
-//! let scheduler = Scheduler::bind("127.0.0.1:0").await?;
-//! let address = scheduler.address().to_string();
-//! tokio::spawn(scheduler.run());
-//! tokio::spawn(Executor::new(&address).run());
+//! // In each of some others:
+//! paimon_ballista::Executor::new("127.0.0.1:50050").run().await?;
 //!
+//! // In the application:
 //! let session = paimon_datafusion::Session::open("./warehouse").await?;
-//! paimon_ballista::connect(&session, &address).await?;
+//! paimon_ballista::connect(&session, "127.0.0.1:50050").await?;
 //! session.sql("SELECT COUNT(DISTINCT name) FROM t").await?.show().await?;
 //! # Ok(())
 //! # }

@@ -53,7 +53,7 @@ impl Scheduler {
 impl Executor {
     pub async fn run(&self, memory_limit: Option<usize>) -> Result<(), Failure> {
         start_log();
-        let mut executor = paimon_ballista::Executor::new(&self.scheduler).bind(self.bind);
+        let mut executor = paimon_ballista::Executor::new(&self.scheduler).host(self.bind);
         if let Some(cores) = self.cores {
             executor = executor.cores(cores);
         }

@@ -20,7 +20,7 @@ use paimon_format::{BucketMode, Snapshot};
 use parking_lot::Mutex;
 
 use crate::Result;
-use crate::cluster::{ClusterRun, RemoteCompactors};
+use crate::cluster::{ClusterCompactors, ClusterRun};
 use crate::write::PoolBudget;
 
 pub(crate) async fn run(
@@ -42,7 +42,7 @@ pub(crate) async fn run(
         _ => {
             let context = state.task_ctx();
             let remote = ClusterRun::of(state.config()).await?;
-            let others = remote.map(|remote| RemoteCompactors { remote, context });
+            let others = remote.map(|remote| ClusterCompactors { remote, context });
             let others = others.as_ref().map(|others| others as &dyn Compactors);
             Ok(request.run_on(others, table, &sorter).await?)
         }

@@ -128,6 +128,11 @@ pub(crate) fn column_of(error: &DataFusionError) -> Option<&Column> {
     }
 }
 
+/// The text that `error` would have as an [`Error`].
+pub fn message_of(error: &DataFusionError) -> String {
+    fmt::from_fn(|f| describe(error, f)).to_string()
+}
+
 /// Writes the innermost error, without the names of the phases and rules that it passed through.
 fn describe(error: &DataFusionError, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     match error.find_root() {

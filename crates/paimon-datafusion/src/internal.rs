@@ -20,6 +20,7 @@ use paimon_core::write::MemoryBudget;
 pub use crate::cluster::{
     Cluster, FilterCodec, Worker, aggregates, attach, pack_node, unpack_node,
 };
+pub use crate::error::message_of;
 pub use crate::remote::{Description, Existing, Fault, Ingest, Permissions, Remote};
 pub use crate::secrets::{blotted, masked, unquoted};
 pub use crate::session::Progress;

@@ -47,7 +47,7 @@ impl Executor {
 
     /// Listens on this address instead of 127.0.0.1. The scheduler, the other executors and the
     /// clients must be able to reach it.
-    pub fn bind(self, host: IpAddr) -> Self {
+    pub fn host(self, host: IpAddr) -> Self {
         Self { host, ..self }
     }
 
@@ -66,6 +66,9 @@ impl Executor {
     }
 
     /// Works until the process gets `SIGINT` or `SIGTERM`, or loses its scheduler.
+    ///
+    /// Give it a process of its own. From here on those two signals no longer end the process,
+    /// and dropping the future is no clean stop: the tasks that it spawned go on.
     pub async fn run(self) -> Result<()> {
         self.work().await.map_err(Cause::public)
     }

@@ -10,10 +10,12 @@ use ballista_core::serde::protobuf::ShuffleWritePartition;
 use ballista_executor::execution_engine::{
     DefaultExecutionEngine, ExecutionEngine, QueryStageExecutor,
 };
+use datafusion::arrow::error::ArrowError;
 use datafusion::common::{DataFusionError, Result};
 use datafusion::execution::TaskContext;
 use datafusion::physical_plan::metrics::MetricsSet;
 use datafusion::prelude::SessionConfig;
+use paimon_datafusion::internal::message_of;
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::task::JoinSet;
 
@@ -92,16 +94,30 @@ impl Task {
         values.map(|value| value.as_usize()).sum()
     }
 
-    /// Ballista tells by an error's type whether to run a task, or its inputs, again.
     fn worded(&self, error: DataFusionError) -> DataFusionError {
-        match error.find_root() {
-            DataFusionError::IoError(_) => return error,
-            DataFusionError::External(cause) if cause.is::<BallistaError>() => return error,
-            _ => {}
-        }
-        let message = paimon_datafusion::Error::from(error);
+        let Some(message) = final_message(&error) else {
+            return error;
+        };
         let message = format!("{message} (on the executor at {})", self.executor);
         DataFusionError::External(Box::new(Failure(message)))
+    }
+}
+
+/// None for the errors by whose type Ballista knows to run a task, or its inputs, again.
+fn final_message(error: &DataFusionError) -> Option<String> {
+    let wrapped = match error.find_root() {
+        DataFusionError::IoError(_) => return None,
+        DataFusionError::External(cause) => cause.downcast_ref::<BallistaError>(),
+        _ => None,
+    };
+    match wrapped {
+        None => Some(message_of(error)),
+        Some(BallistaError::DataFusionError(inner)) => final_message(inner),
+        Some(BallistaError::ArrowError(inner)) => Some(match inner.as_ref() {
+            ArrowError::ExternalError(cause) => cause.to_string(),
+            other => other.to_string(),
+        }),
+        Some(_) => None,
     }
 }
 

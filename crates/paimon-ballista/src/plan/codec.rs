@@ -151,11 +151,11 @@ impl PhysicalProtoConverterExtension for Subqueries {
         expr: &Expr,
         codec: &dyn PhysicalExtensionCodec,
     ) -> Result<PhysicalExprNode> {
-        let Some(subquery) = expr.downcast_ref::<ScalarSubqueryExpr>() else {
+        if expr.downcast_ref::<ScalarSubqueryExpr>().is_none() {
             return serialize_physical_expr_with_converter(expr, codec, self);
-        };
+        }
         let value = match self {
-            Self::Pending => ScalarValue::try_from(subquery.data_type())?,
+            Self::Pending => ScalarValue::try_from(expr.data_type(&Schema::empty())?)?,
             Self::Answered => {
                 match expr.evaluate(&RecordBatch::new_empty(Schema::empty().into()))? {
                     ColumnarValue::Scalar(value) => value,

@@ -31,6 +31,7 @@ type Server = SchedulerServer<LogicalPlanNode, PhysicalPlanNode>;
 ///
 /// It needs no warehouse or catalog, and keeps nothing on disk.
 #[derive(Debug)]
+#[must_use]
 pub struct Scheduler {
     listener: TcpListener,
     address: SocketAddr,

@@ -20,12 +20,12 @@ use crate::compact::sorter;
 /// Spare tasks even out the load, and a lost one costs less.
 const TASKS_PER_SLOT: usize = 4;
 
-pub(crate) struct RemoteCompactors {
+pub(crate) struct ClusterCompactors {
     pub remote: ClusterRun,
     pub context: Arc<TaskContext>,
 }
 
-impl RemoteCompactors {
+impl ClusterCompactors {
     async fn deal(&self, table: &Table, mut jobs: Vec<BucketJob>) -> Result<Vec<BucketChange>> {
         if jobs.is_empty() {
             return Ok(Vec::new());
@@ -49,7 +49,7 @@ impl RemoteCompactors {
 }
 
 #[async_trait]
-impl Compactors for RemoteCompactors {
+impl Compactors for ClusterCompactors {
     async fn run(
         &self,
         table: &Table,

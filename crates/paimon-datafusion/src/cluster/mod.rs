@@ -24,7 +24,7 @@ use datafusion::prelude::SessionConfig;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::compact::RemoteCompactors;
+pub(crate) use self::compact::ClusterCompactors;
 pub(crate) use self::error::ClusterError;
 pub(crate) use self::packed::Packed;
 pub(crate) use self::planner::ClusterPlanner;
@@ -54,6 +54,7 @@ pub trait Cluster: Debug + Send + Sync {
         held_back: Option<&str>,
     ) -> Result<Plan, String>;
 
+    /// What the nodes that are made in this process run with.
     fn worker(&self) -> &Arc<Worker>;
 }
 

@@ -23,10 +23,13 @@ type Filter = Arc<dyn PhysicalExpr>;
 
 /// How the filters of a scan travel.
 pub struct FilterCodec {
+    /// It fails for a filter that cannot travel.
     pub encode: fn(&Filter) -> datafusion::common::Result<Vec<u8>>,
+    /// The schema is that of the rows which the filter tests.
     pub decode: fn(&[u8], &Schema) -> datafusion::common::Result<Filter>,
 }
 
+/// One for each process of a cluster.
 pub struct Worker {
     runtime: Arc<RuntimeEnv>,
     environment: Environment,
@@ -36,6 +39,7 @@ pub struct Worker {
 }
 
 impl Worker {
+    /// Without a limit it takes a share of the memory, as a session does.
     pub fn new(memory_limit: Option<usize>, filters: FilterCodec) -> Result<Arc<Self>> {
         let runtime = memory::runtime(memory_limit)?;
         let merges = PoolBudget::for_merges(&runtime.memory_pool);
@@ -47,6 +51,7 @@ impl Worker {
         }))
     }
 
+    /// It has the memory pool that all tasks share.
     pub fn runtime(&self) -> &Arc<RuntimeEnv> {
         &self.runtime
     }

@@ -2,14 +2,14 @@
 //!
 //! [`WriteExec`] drives every partition of its input at once, each into its own lane of the
 //! core's writer. There is no shuffle: buckets are gathered across lanes when they are written.
-//! On a cluster there is one; see [`remote`].
+//! On a cluster there is one; see [`shipped`].
 
 mod budget;
 mod changes;
 mod exec;
 mod feed;
-mod remote;
 mod route;
+mod shipped;
 mod sink;
 
 use std::sync::Arc;
@@ -27,8 +27,8 @@ pub(crate) use budget::PoolBudget;
 pub(crate) use changes::ChangeRules;
 pub(crate) use exec::WriteExec;
 pub(crate) use feed::conform;
-pub(crate) use remote::WriteOrder;
 pub(crate) use route::{route, routed_schema};
+pub(crate) use shipped::WriteOrder;
 pub(crate) use sink::{Mode, Sink};
 
 use crate::Result;
