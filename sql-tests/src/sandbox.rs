@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use flate2::read::GzDecoder;
 use futures::FutureExt;
 use paimon_datafusion::Session;
+use paimon_datafusion::datafusion::common::DataFusionError;
 use paimon_server::{Config, Server};
 use tempfile::TempDir;
 use tokio::sync::oneshot;
@@ -15,12 +16,23 @@ use crate::Result;
 
 /// The folder is removed when this is dropped.
 #[derive(Debug)]
-pub struct Sandbox(TempDir, Vec<(String, String)>, Option<oneshot::Sender<()>>);
+pub struct Sandbox {
+    folder: TempDir,
+    options: Vec<(String, String)>,
+    /// Stops its server when dropped.
+    server: Option<oneshot::Sender<()>>,
+    scheduler: Option<String>,
+}
 
 impl Sandbox {
     /// Its warehouse does not exist yet.
     pub fn empty() -> Result<Self> {
-        Ok(Self(tempfile::tempdir()?, Vec::new(), None))
+        Ok(Self {
+            folder: tempfile::tempdir()?,
+            options: Vec::new(),
+            server: None,
+            scheduler: None,
+        })
     }
 
     /// Its warehouse is a fresh copy of the tables that Java wrote.
@@ -38,7 +50,7 @@ impl Sandbox {
 
     /// Gives its sessions' first catalog this option.
     pub fn with_option(mut self, key: &str, value: impl Into<String>) -> Self {
-        self.1.push((key.into(), value.into()));
+        self.options.push((key.into(), value.into()));
         self
     }
 
@@ -55,15 +67,21 @@ impl Sandbox {
             server.rest_url().unwrap_or_default().to_owned(),
             oneshot::channel(),
         );
-        self.2 = Some(stop);
+        self.server = Some(stop);
         tokio::spawn(server.run(stopped.map(drop)));
         Ok(self
             .with_option("metastore", "rest")
             .with_option("uri", url))
     }
 
+    /// Makes its sessions run their statements on this scheduler's cluster.
+    pub fn on_cluster(mut self, scheduler: &str) -> Self {
+        self.scheduler = Some(scheduler.into());
+        self
+    }
+
     pub fn folder(&self) -> &Path {
-        self.0.path()
+        self.folder.path()
     }
 
     pub fn warehouse(&self) -> PathBuf {
@@ -73,10 +91,14 @@ impl Sandbox {
     /// A new session on the warehouse, in time zone UTC.
     pub async fn session(&self) -> paimon_datafusion::Result<Session> {
         let mut builder = Session::builder(self.warehouse().to_string_lossy());
-        for (key, value) in &self.1 {
+        for (key, value) in &self.options {
             builder = builder.option(key, value);
         }
         let session = builder.open().await?;
+        if let Some(scheduler) = &self.scheduler {
+            let connected = paimon_ballista::connect(&session, scheduler).await;
+            connected.map_err(|error| DataFusionError::External(error.into()))?;
+        }
         session
             .execute("SET 'table.local-time-zone' = 'UTC'")
             .await?;

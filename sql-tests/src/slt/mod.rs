@@ -46,13 +46,18 @@ pub fn find_files(folder: &str, names: &mut Vec<String>) -> Result {
     Ok(())
 }
 
-async fn run(name: String) -> Result {
+/// What the file of this name starts on.
+pub async fn sandbox_for(name: &str) -> Result<Sandbox> {
     let on_golden = ON_GOLDEN_WAREHOUSE.iter().any(|at| name.starts_with(at));
-    let sandbox = Arc::new(match on_golden {
+    Ok(match on_golden {
         true => Sandbox::golden()?,
         false if name.starts_with("slt/rest/") => Sandbox::empty()?.served().await?,
         false => Sandbox::empty()?,
-    });
+    })
+}
+
+async fn run(name: String) -> Result {
+    let sandbox = Arc::new(sandbox_for(&name).await?);
     if name.starts_with("slt/") && std::env::var_os(COMPLETE).is_some() {
         SANDBOX.scope(sandbox, complete(&crate::path(&name))).await
     } else {

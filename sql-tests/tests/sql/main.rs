@@ -1,6 +1,7 @@
 //! Every test that needs a whole session. They share one binary because linking takes long.
 
 mod catalog;
+mod cluster;
 mod compaction;
 mod conformance;
 mod documentation;
@@ -27,9 +28,13 @@ use std::process::ExitCode;
 use libtest_mimic::Arguments;
 
 fn main() -> sql_tests::Result<ExitCode> {
+    if cluster::is_role() {
+        return Ok(paimon_cli::run());
+    }
     let trials = [
         sql_tests::slt::trials()?,
         catalog::trials(),
+        cluster::trials()?,
         compaction::trials(),
         conformance::trials()?,
         functions::trials(),
