@@ -1,4 +1,4 @@
-"""Our own REST catalog server."""
+"""Our own server, and clients of its REST catalog."""
 
 import json
 import os
@@ -15,6 +15,7 @@ from typing import Any
 
 from engines.ours import Ours
 from engines.rows import literal
+from servers.process import HOST
 
 TOKEN = "rest-s3cret"
 
@@ -47,6 +48,16 @@ def request(
         return response.status, json.loads(response.read())
 
 
+def certify(folder: Path) -> tuple[Path, Path]:
+    """A certificate for the loopback address, and its key."""
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    leaf = f"-addext subjectAltName=IP:{HOST} -addext basicConstraints=CA:FALSE"
+    files = ["-keyout", str(key), "-out", str(certificate)]
+    subprocess.run([*make.split(), *leaf.split(), *files], check=True, capture_output=True)
+    return certificate, key
+
+
 @dataclass
 class Server:
     url: str
@@ -55,13 +66,14 @@ class Server:
 
 
 @contextmanager
-def start(warehouse: Path | str, *flags: str | Path) -> Iterator[Server]:
-    serve = ["serve", "--rest", "127.0.0.1:0", "--token", TOKEN, *flags]
+def start(warehouse: Path | str, *flags: str | Path, protocol: str = "rest") -> Iterator[Server]:
+    """With the URL of `protocol`, which is `rest` or `flight`."""
+    serve = ["serve", f"--{protocol}", f"{HOST}:0", "--token", TOKEN, *flags]
     command = [os.environ["PAIMON_SQL"], "-w", warehouse, *serve]
     with NamedTemporaryFile() as output, subprocess.Popen(command, stderr=output) as process:
-        log = Path(output.name)
+        log, line = Path(output.name), rf"(?i)serving (?:the )?{protocol} .* at (\S+)\n"
         try:
-            while not (serving := re.search(r"serving .* at (\S+)\n", log.read_text())):
+            while not (serving := re.search(line, log.read_text())):
                 if process.poll() is not None:
                     raise RuntimeError(f"the server did not start:\n{log.read_text()}")
                 time.sleep(0.02)

@@ -59,6 +59,7 @@ def test_tokens_are_limited_to_reading_and_to_databases(tmp_path, monkeypatch):
                 f"CREATE TABLE sales.o WITH ('type' = 'object-table', 'path' = {path})",
                 "all databases",
             ),
+            (seller, f"ALTER TABLE sales.t SET ('data-file.external-paths' = {path})", "all data"),
         ]:
             with pytest.raises(EngineError, match=reason):
                 session.sql(statement)
@@ -137,11 +138,7 @@ def test_a_full_server_refuses_and_a_stopping_one_finishes(tmp_path):
 
 
 def test_tls(tmp_path, monkeypatch):
-    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    leaf = f"-addext subjectAltName=IP:{HOST} -addext basicConstraints=CA:FALSE"
-    files = ["-keyout", key, "-out", certificate]
-    subprocess.run([*make.split(), *leaf.split(), *files], check=True, capture_output=True)
+    certificate, key = rest.certify(tmp_path)
     with rest.start(tmp_path / "w", "--tls-cert", certificate, "--tls-key", key) as server:
         assert server.url.startswith("https://")
         with (
