@@ -34,12 +34,16 @@ impl Pending {
             replaces = Some((kind, name.clone()));
             name.table = format!("replacement_{}", catalog.environment().new_uuid().simple());
         }
-        Ok(Self {
-            table: catalog.create_table(&name, schema).await?,
-            catalog,
-            replaces,
-            is_settled: false,
-        })
+        // Each step is a task of its own, so that a cancel can't leave it half done.
+        let create = tokio::spawn(async move {
+            Ok(Self {
+                table: catalog.create_table(&name, schema).await?,
+                catalog,
+                replaces,
+                is_settled: false,
+            })
+        });
+        create.await?
     }
 
     pub(super) fn table(&self) -> &Table {
@@ -51,7 +55,6 @@ impl Pending {
         let Some((kind, name)) = self.replaces.take() else {
             return Ok(());
         };
-        // A task of its own, so that a cancel can't come between its steps.
         let swap =
             tokio::spawn(async move { self.catalog.replace(kind, &name, self.table.name()).await });
         swap.await?
@@ -59,16 +62,20 @@ impl Pending {
 
     pub(super) async fn abandon(mut self) -> Result<()> {
         self.is_settled = true;
-        remove(&*self.catalog, &self.table, self.replaces.is_some()).await
+        tokio::spawn(self.removal()).await?
     }
-}
 
-/// A table under its own name stays if it has a commit, which may be another writer's.
-async fn remove(catalog: &dyn Catalog, table: &Table, is_replacement: bool) -> Result<()> {
-    if !is_replacement && table.snapshots().latest_id().await?.is_some() {
-        return Ok(());
+    /// A table under its own name stays if it has a commit, which may be another writer's.
+    fn removal(&self) -> impl Future<Output = Result<()>> + use<> {
+        let (catalog, table) = (self.catalog.clone(), self.table.clone());
+        let is_replacement = self.replaces.is_some();
+        async move {
+            if !is_replacement && table.snapshots().latest_id().await?.is_some() {
+                return Ok(());
+            }
+            catalog.remove(EntryKind::Table, table.name()).await
+        }
     }
-    catalog.remove(EntryKind::Table, table.name()).await
 }
 
 impl Drop for Pending {
@@ -76,9 +83,7 @@ impl Drop for Pending {
         if !self.is_settled
             && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
-            let (catalog, table) = (self.catalog.clone(), self.table.clone());
-            let is_replacement = self.replaces.is_some();
-            runtime.spawn(async move { remove(&*catalog, &table, is_replacement).await });
+            runtime.spawn(self.removal());
         }
     }
 }
