@@ -54,6 +54,7 @@ pub mod write;
 
 pub use environment::{Clock, Environment};
 pub use error::{Error, Result};
+pub use spill::SpillFile;
 pub use table::{
     MAIN_BRANCH, OptionError, Refused, Table, TableAddress, TableName, UNSUPPORTED_OPTIONS,
     escape_folder_name,

@@ -25,17 +25,17 @@ pub(crate) const SPILL_BATCH_BYTES: usize = 128 << 10;
 const FIRST_BATCH_ROWS: usize = 64;
 
 #[derive(Clone)]
-pub(crate) struct SpillFile(Arc<Mutex<File>>);
+pub struct SpillFile(Arc<Mutex<File>>);
 
 /// Some bytes of a [`SpillFile`]. Reading uses them up, and writing adds to them.
 #[derive(Clone)]
-pub(crate) struct Spilled {
+pub struct Spilled {
     file: SpillFile,
     bytes: Range<u64>,
 }
 
 /// Adds batches to the end of a [`SpillFile`], which takes one writer at a time.
-pub(crate) struct SpillWriter {
+pub struct SpillWriter {
     stream: StreamWriter<BufWriter<Spilled>>,
     rows: usize,
 }

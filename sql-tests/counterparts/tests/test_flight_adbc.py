@@ -99,6 +99,39 @@ def test_a_bad_last_row_fails_the_whole_ingest(db, cursor):
     assert rows(db, "SELECT * FROM t") == []
 
 
+def test_a_source_that_fails_leaves_no_table_and_no_row(db, cursor):
+    one = pa.record_batch({"n": [1]})
+
+    def failing():
+        yield one
+        raise ValueError("the source broke")
+
+    for mode in ["create", "append", "replace"]:
+        source = pa.RecordBatchReader.from_batches(one.schema, failing())
+        with pytest.raises(Error, match="the source broke"):
+            cursor.adbc_ingest("t", source, mode=mode)
+        if mode == "create":
+            cursor.adbc_ingest("t", one, mode=mode)
+        assert (rows(db, "SHOW TABLES"), rows(db, "SELECT * FROM t")) == ([("t",)], [(1,)])
+
+
+def test_clients_may_create_and_append_at_once(db, url, prefix):
+    def ingest(n):
+        with connect(url) as other, other.cursor() as cursor:
+            values = pa.table({"n": [n]})
+            return cursor.adbc_ingest("t", values, mode="create_append", db_schema_name=prefix)
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(ingest, range(4))) == [1] * 4
+    assert rows(db, "SELECT n FROM t ORDER BY n") == [(0,), (1,), (2,), (3,)]
+
+
+def test_uneven_rows_are_cut_to_fit_a_message(cursor):
+    sql = "SELECT REPEAT('x', IF(value <= 20, 1000000, 1)) FROM generate_series(1, 8000)"
+    lengths = [len(text) for (text,) in cursor.execute(sql).fetchall()]
+    assert lengths == [1_000_000] * 20 + [1] * 7980
+
+
 def test_types_come_back_as_plain_arrow(db, cursor):
     moment = datetime(2024, 2, 29, 1, 2, 3, 456789)
     text, pairs = pa.string(), pa.map_(pa.string(), pa.int32())
@@ -155,7 +188,7 @@ def test_parameters_stay_values(db, cursor):
                WHEN MATCHED THEN UPDATE SET name = ?"""
     assert cursor.execute(merge, [2, "merged"]).rowcount == 1
     cursor.execute("CALL sys.create_tag(?, ?)", [f"{db.adbc_current_db_schema}.t", "v"])
-    cursor.execute("CREATE TABLE u AS SELECT name FROM t VERSION AS OF 'v' WHERE id = ?", [2])
+    cursor.execute("CREATE TABLE u AS SELECT name FROM t VERSION AS OF ? WHERE id = ?", ["v", 2])
     assert rows(db, "SELECT * FROM u") == [("merged",)]
     for sql, values, reason in [
         ("SELECT ?, ?", [1], "has 2 parameters, but 1 values"),

@@ -277,7 +277,7 @@ def test_cancelling_frees_a_query(narrow):
         assert fields_of(calls.act("CancelFlightInfo", message(info.serialize()))) == {1: 1}
         eventually(lambda: has_room(calls))
         with pytest.raises(pa.ArrowException, match="query was cancelled"):
-            list(reader)
+            reader.read_all()
         reader = calls.open(calls.query(BUSY))
         assert not has_room(calls)
         reader.cancel()
@@ -317,11 +317,12 @@ while True:
     [
         f"calls.put('CommandStatementUpdate', {BUSY!r})",
         f"calls.query({'INSERT INTO t ' + BUSY!r})",
+        f"calls.query({'CREATE OR REPLACE TABLE t AS ' + BUSY!r})",
         f"calls.hold_upload({APPEND!r}, 't')",
         f"calls.hold_upload({CREATE!r}, 'u')",
         f"calls.hold_upload({REPLACE!r}, 't')",
     ],
-    ids=["query", "insert", "append", "create", "replace"],
+    ids=["query", "insert", "create_as", "append", "create", "replace"],
 )
 def test_a_client_that_dies_frees_its_work_and_commits_nothing(narrow, work):
     with closing(Calls(narrow)) as calls:

@@ -65,7 +65,7 @@ pub(super) async fn execute(session: &Session, sql: &str, rows: Option<Rows>) ->
             Ok(Outcome::of_rows(Context::new(session).frame(results)))
         }
         Statement::Insert(mut insert) => {
-            let mut source = build::select_all(build::table(build::object_name(&supplied::name())));
+            let mut source = supplied::query();
             let scan = match (as_projection(&insert.source), &mut *source.body) {
                 (Some(projection), SetExpr::Select(select)) => {
                     select.projection = projection;

@@ -1,11 +1,15 @@
 //! Bulk ingestion, as a `CREATE TABLE AS` or an `INSERT` that reads the client's rows.
 
+use datafusion::common::DataFusionError;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use flink_sql::ast::{CreateMode, CreateTable, Ddl, Insert, Name, Properties, Statement, Target};
-use flink_sql::build;
+use futures::TryStreamExt;
+use paimon_core::SpillFile;
 
 use super::{Rows, supplied};
 use crate::catalog::NameError;
-use crate::{Outcome, Result, Session};
+use crate::session::Context;
+use crate::{Error, Outcome, Result, Session};
 
 pub struct Ingest {
     pub catalog: Option<String>,
@@ -42,23 +46,30 @@ pub(super) async fn ingest(session: &Session, request: Ingest, rows: Rows) -> Re
     if request.temporary && !is_temporary && !request.creates {
         return Err(NameError::UnknownTemporary(full_name).into());
     }
-    let scan = supplied::scan(rows)?;
-    let source = build::select_all(build::table(build::object_name(&supplied::name())));
-    let cx = supplied::context(session, scan.clone());
+    let cx = Context::new(session);
+    cx.check_writable()?;
     if !request.creates {
         cx.lookup(&full_name).await?;
     }
+    let mode = match request.existing {
+        Existing::Fail => CreateMode::Create,
+        Existing::Append => CreateMode::IfNotExists,
+        Existing::Replace => CreateMode::OrReplace,
+    };
     // As in SQL, a temporary table hides a lasting one from an append.
     let only_appends = request.existing == Existing::Append && (!request.creates || is_temporary);
-    if !only_appends {
+    let (catalogs, temporary) = (session.catalogs(), request.temporary);
+    let makes_table = !only_appends && catalogs.should_create(&full_name, mode, temporary).await?;
+    let scan = match makes_table {
+        true => supplied::scan(spooled(rows).await?)?,
+        false => supplied::scan(rows)?,
+    };
+    let source = supplied::query();
+    if makes_table {
         let create = CreateTable {
             name: name.clone(),
-            mode: match request.existing {
-                Existing::Fail => CreateMode::Create,
-                Existing::Append => CreateMode::IfNotExists,
-                Existing::Replace => CreateMode::OrReplace,
-            },
-            temporary: request.temporary,
+            mode,
+            temporary,
             elements: Default::default(),
             comment: None,
             distribution: None,
@@ -68,7 +79,9 @@ pub(super) async fn ingest(session: &Session, request: Ingest, rows: Rows) -> Re
             query: Some(source.clone()),
         };
         let create = Box::new(Ddl::CreateTable(Box::new(create)));
+        let cx = supplied::context(session, scan.clone());
         let outcome = cx.run(Statement::Ddl(create)).await?;
+        // Otherwise another client has just made the table.
         if outcome.affected_rows().is_some() {
             return Ok(outcome);
         }
@@ -87,4 +100,16 @@ pub(super) async fn ingest(session: &Session, request: Ingest, rows: Rows) -> Re
     };
     let cx = supplied::context(session, scan);
     cx.run(Statement::Insert(Box::new(insert))).await
+}
+
+/// The same rows, once all have arrived. An upload that hangs would else hold the new table's name.
+async fn spooled(mut rows: Rows) -> Result<Rows> {
+    let schema = rows.schema();
+    let mut file = SpillFile::create()?.writer(&schema)?;
+    while let Some(batch) = rows.try_next().await? {
+        file.write(&batch)?;
+    }
+    let batches = file.finish()?.batches();
+    let batches = batches.map_err(|error| DataFusionError::from(Error::from(error)));
+    Ok(Box::pin(RecordBatchStreamAdapter::new(schema, batches)))
 }

@@ -10,7 +10,8 @@ use datafusion::execution::TaskContext;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::streaming::PartitionStream;
-use flink_sql::ast::Name;
+use flink_sql::ast::{Name, Query};
+use flink_sql::build;
 use futures::stream;
 use parking_lot::Mutex;
 
@@ -20,8 +21,13 @@ use crate::session::Context;
 use crate::{Error, Result, Session, query};
 
 /// The table's name in the statement.
-pub(super) fn name() -> Name {
+fn name() -> Name {
     Name::bare("#supplied")
+}
+
+/// `SELECT *` from the table.
+pub(super) fn query() -> Box<Query> {
+    build::select_all(build::table(build::object_name(&name())))
 }
 
 pub(super) fn scan(rows: Rows) -> Result<LogicalPlan> {

@@ -12,7 +12,8 @@ use arrow_flight::{CancelStatus, FlightData, FlightEndpoint, FlightInfo, Ticket}
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt, TryStreamExt};
 use paimon_datafusion::Outcome;
-use paimon_datafusion::arrow::array::RecordBatch;
+use paimon_datafusion::arrow::array::{RecordBatch, UInt64Array};
+use paimon_datafusion::arrow::compute::take_record_batch;
 use paimon_datafusion::arrow::datatypes::{Schema, SchemaRef};
 use paimon_datafusion::datafusion::prelude::DataFrame;
 use paimon_datafusion::internal::Remote;
@@ -26,6 +27,8 @@ use super::{Call, types};
 
 /// The ticket of every statement without rows, which so leaves nothing to keep.
 const NO_ROWS: &str = "no rows";
+/// What a gRPC client takes by default, less some room for headers.
+const MESSAGE_BYTES: usize = 4_000_000;
 
 type Messages = BoxStream<'static, Result<FlightData, Status>>;
 
@@ -92,7 +95,8 @@ impl Call {
                 sent = self.send(source, &pending.schema, &sender) => sent,
                 () = sender.closed() => Ok(()),
                 () = pending.cancelled.notified() => {
-                    Err(Status::cancelled("the query was cancelled").into())
+                    // For the code `Cancelled`, pyarrow raises a `KeyboardInterrupt`.
+                    Err(Status::aborted("the query was cancelled").into())
                 }
             };
             self.service.results.remove(self.grant.token, &id);
@@ -117,10 +121,11 @@ impl Call {
             Source::Listing(rows) => stream::iter([Ok(rows)]).boxed(),
         };
         while let Some(batch) = batches.try_next().await? {
-            let batch = types::converted(&batch, schema)?;
-            let sent = sender.send_timeout(batch, self.service.config.idle_timeout);
-            let stalled = |_| Status::deadline_exceeded("the rows were left unread for too long");
-            sent.await.map_err(stalled)?;
+            for piece in pieces(types::converted(&batch, schema)?)? {
+                let sent = sender.send_timeout(piece, self.service.config.idle_timeout);
+                let reason = "the rows were left unread for too long";
+                sent.await.map_err(|_| Status::deadline_exceeded(reason))?;
+            }
         }
         Ok(())
     }
@@ -135,6 +140,20 @@ impl Call {
         pending.ok_or_else(unknown_ticket)?.cancelled.notify_one();
         Ok(CancelStatus::Cancelled)
     }
+}
+
+/// Halves a batch until each piece fits in a message. The encoder alone takes all rows for alike.
+fn pieces(batch: RecordBatch) -> Reply<Vec<RecordBatch>> {
+    let rows = batch.num_rows() as u64;
+    if rows < 2 || batch.get_array_memory_size() <= MESSAGE_BYTES {
+        return Ok(vec![batch]);
+    }
+    let mut all = Vec::new();
+    for half in [0..rows / 2, rows / 2..rows] {
+        let half = take_record_batch(&batch, &UInt64Array::from_iter_values(half))?;
+        all.extend(pieces(half)?);
+    }
+    Ok(all)
 }
 
 fn unknown_ticket() -> Refusal {

@@ -57,7 +57,9 @@ impl From<paimon_datafusion::Error> for Refusal {
         };
         let mut message = error.to_string();
         message.truncate(message.floor_char_boundary(MESSAGE_BYTES));
-        if let Some((line, column)) = error.position() {
+        if let Some((line, column)) = error.position()
+            && !message.starts_with("syntax error at")
+        {
             message.push_str(&format!(" (line {line}, column {column})"));
         }
         Self(Status::new(code, message))

@@ -27,7 +27,11 @@ impl Upload {
         mut data: Streaming<FlightData>,
         idle: Duration,
     ) -> Reply<(FlightDescriptor, Self)> {
-        let mut first = next(&mut data, idle).await?.unwrap_or_default();
+        let reason = "the upload is empty, as ADBC's is for data without any batch; \
+                      send a RecordBatch of no rows";
+        let mut first = next(&mut data, idle)
+            .await?
+            .ok_or_else(|| invalid(reason))?;
         let descriptor = first.flight_descriptor.take().unwrap_or_default();
         let rest = stream::try_unfold(data, move |mut data| async move {
             let message = next(&mut data, idle).await?;

@@ -24,7 +24,11 @@ pub(super) fn option_for(
 ) -> Result<Option<(String, String)>> {
     let time = match version {
         TableVersion::VersionAsOf(version) => {
-            return Ok(Some((SCAN_VERSION.key().into(), version.to_string())));
+            let version = match flink_sql::parameter_index(&version) {
+                Some(_) => cx.evaluate(&version)?.to_string(),
+                None => version.to_string(),
+            };
+            return Ok(Some((SCAN_VERSION.key().into(), version)));
         }
         TableVersion::ForSystemTimeAsOf(time) | TableVersion::TimestampAsOf(time) => time,
         other => return Err(unsupported(format!("`{other}`"))),
