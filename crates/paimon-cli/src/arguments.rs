@@ -129,8 +129,13 @@ impl Arguments {
             let kind = clap::error::ErrorKind::ArgumentConflict;
             Self::command().error(kind, message).exit();
         }
-        if arguments.cluster.is_some() && !matches!(arguments.role, None | Some(Role::SltEngine)) {
-            let message = "--cluster can be used only with the shell, scripts and slt-engine";
+        let runs_sql = match &arguments.role {
+            Some(Role::Serve(serve)) => serve.flight.is_some(),
+            role => matches!(role, None | Some(Role::SltEngine)),
+        };
+        if arguments.cluster.is_some() && !runs_sql {
+            let message =
+                "--cluster can be used only with the shell, scripts, slt-engine and serve --flight";
             let kind = clap::error::ErrorKind::ArgumentConflict;
             Self::command().error(kind, message).exit();
         }

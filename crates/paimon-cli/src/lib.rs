@@ -75,9 +75,6 @@ async fn run_role(mut arguments: Arguments, interrupts: Interrupts) -> Result<()
     }
     let config = config::Config::read(arguments.config.as_deref())?;
     let session = open_session(&arguments, config).await?;
-    if let Some(scheduler) = &arguments.cluster {
-        paimon_ballista::connect(&session, scheduler).await?;
-    }
     let mut runner = Runner::new(session, interrupts, arguments.layout);
     runner.only_stderr = arguments.role.is_some();
     for path in arguments.init {
@@ -115,9 +112,10 @@ async fn open_session(
     {
         builder = builder.current_catalog(name);
     }
-    config
-        .add_catalogs(builder)
-        .open()
-        .await
-        .map_err(Failure::Open)
+    let session = config.add_catalogs(builder).open().await;
+    let session = session.map_err(Failure::Open)?;
+    if let Some(scheduler) = &arguments.cluster {
+        paimon_ballista::connect(&session, scheduler).await?;
+    }
+    Ok(session)
 }

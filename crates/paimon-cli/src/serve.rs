@@ -27,7 +27,7 @@ pub struct Serve {
 
     /// Serve Flight SQL at HOST:PORT, or at a port of 127.0.0.1
     #[arg(long, value_name = "ADDR")]
-    flight: Option<String>,
+    pub flight: Option<String>,
 
     /// Let the Flight SQL of tokens without limits use any path, store or catalog that this
     /// process can reach

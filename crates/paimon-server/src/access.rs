@@ -23,6 +23,7 @@ pub struct Access {
 #[derive(Clone, Default)]
 pub(crate) struct Grant {
     /// Tells the tokens apart.
+    #[cfg_attr(not(feature = "flight"), allow(dead_code))]
     pub token: usize,
     pub read_only: bool,
     pub databases: Option<Arc<BTreeSet<String>>>,
