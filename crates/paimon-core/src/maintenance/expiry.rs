@@ -227,17 +227,32 @@ async fn remove_oldest(table: &Table, versions: &[Snapshot], as_changelogs: bool
         if as_changelogs {
             table.changelogs().create(snapshot).await?;
         }
-        snapshots.location(snapshot.id).delete().await?;
-        // A rollback may have made it the only snapshot just before we deleted it.
-        if !snapshots.location(next.id).exists().await?
-            && snapshots.ids().await?.is_empty()
-            && !table.schemas().ids().await?.is_empty()
+        if !remove(table, snapshot, next).await? {
+            return Ok(false);
+        }
+        // A repeated write may have brought the parent back, whose writer saw no gap after it.
+        if let Some(parent) = snapshots.find(snapshot.id - 1).await?
+            && snapshot.descends_from(&parent) == Some(true)
+            && is_in_history(table, next).await?
+            && !remove(table, &parent, next).await?
         {
-            snapshots.create(snapshot).await?;
             return Ok(false);
         }
     }
     Ok(true)
+}
+
+/// False if a rollback had made it the only snapshot just then, so that it was put back.
+async fn remove(table: &Table, snapshot: &Snapshot, later: &Snapshot) -> Result<bool> {
+    let snapshots = table.snapshots();
+    snapshots.location(snapshot.id).delete().await?;
+    let was_the_only = !snapshots.location(later.id).exists().await?
+        && snapshots.ids().await?.is_empty()
+        && !table.schemas().ids().await?.is_empty();
+    if was_the_only {
+        snapshots.create(snapshot).await?;
+    }
+    Ok(!was_the_only)
 }
 
 /// Returns how many changelogs expired. The counts of `retention` include the live snapshots.

@@ -304,12 +304,9 @@ fn acknowledged_statements_count_once_and_failed_ones_never() {
 /// Each is a race that fewer than one seed in a thousand has.
 #[test]
 fn rare_races_do_no_harm() {
-    for seed in [5035, 7187, 8051, 8257] {
+    for seed in [2805, 5035, 7187, 8051, 8257] {
         run(seed, None).unwrap();
     }
-    // An expired snapshot comes back. That loses no row, but leaves a gap in the history.
-    let fault = run(2805, None).unwrap_err();
-    assert!(fault.contains("snapshot-6 does not exist"), "{fault}");
 }
 
 #[test]
