@@ -24,7 +24,7 @@ use std::process::ExitCode;
 
 use clap::CommandFactory;
 use paimon_datafusion::Session;
-use paimon_datafusion::internal::reserve_stdout;
+use paimon_datafusion::internal::{reserve_stdout, with_large_stack};
 
 use crate::arguments::{Arguments, Role, Source};
 use crate::failure::Failure;
@@ -45,7 +45,7 @@ fn run_on_threads(arguments: Arguments) -> Result<(), Failure> {
     let sentry = sentry.worker_threads(1).enable_all().build();
     let sentry = sentry.map_err(Failure::Runtime)?;
     let interrupts = Interrupts::listen(sentry.handle().clone());
-    let result = runtime.block_on(run_role(arguments, interrupts));
+    let result = with_large_stack(|| runtime.block_on(run_role(arguments, interrupts)));
     // Tasks of a cancelled statement may still be busy, and need not finish.
     runtime.shutdown_background();
     result

@@ -36,6 +36,7 @@ pub use self::outcome::Outcome;
 pub use self::progress::Progress;
 pub(crate) use self::stack::frame as deep_frame;
 pub(crate) use self::stack::on_large_stack;
+pub use self::stack::with_room as with_large_stack;
 use self::state::{Function, State};
 use crate::Result;
 use crate::catalog::Catalogs;

@@ -29,7 +29,9 @@ const STACK_BYTES: usize = 512 << 20;
 /// The levels of a plan that fit in the 2 MiB of a thread of Tokio's, with room to spare.
 const SHALLOW_LEVELS: usize = 48;
 
-fn with_room<T>(work: impl FnOnce() -> T) -> T {
+/// Runs `work` on a large stack. A thread that blocks on statements inside it saves each of their
+/// polls the making of one.
+pub fn with_room<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(STACK_BYTES / 2, STACK_BYTES, work)
 }
 
