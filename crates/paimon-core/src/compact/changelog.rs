@@ -65,9 +65,10 @@ impl Changelog {
         merged: &RecordBatch,
         live: &BooleanArray,
     ) -> Result<RecordBatch> {
+        let versions = window.columns(merged.num_columns())?;
         let comparator = |column: &usize| {
             make_comparator(
-                &window.columns[*column],
+                &versions[*column],
                 merged.column(*column),
                 SortOptions::default(),
             )
@@ -107,8 +108,7 @@ impl Changelog {
                 }
             }
         }
-        let all_but_kind = window
-            .columns
+        let all_but_kind = versions
             .iter()
             .zip(merged.columns())
             .take(merged.num_columns() - 1);

@@ -138,10 +138,9 @@ impl Lookup {
     }
 
     /// Leaves in the window only what is to be merged, and notes the stored rows that it replaces.
-    pub fn resolve(&self, window: &mut Window, replaced: &mut Replaced) {
-        let [.., files, positions] = &window.columns[..] else {
-            return;
-        };
+    pub fn resolve(&self, window: &mut Window, replaced: &mut Replaced) -> Result<()> {
+        let from_end = |place| window.column(window.width() - place).cloned();
+        let (files, positions) = (from_end(2)?, from_end(1)?);
         let (files, positions) = (
             files.as_primitive::<Int64Type>(),
             positions.as_primitive::<Int64Type>(),
@@ -165,6 +164,7 @@ impl Lookup {
                     .filter(|row| self.needs_values() || **row != stored),
             );
         });
+        Ok(())
     }
 
     pub fn mark(&self, bucket: &mut Bucket, replaced: Replaced) {

@@ -129,7 +129,7 @@ impl Rewrite {
     fn output(&self, plan: &MergePlan, mut window: Window) -> Result<Output> {
         let mut output = Output::default();
         if let Some(lookup) = &self.lookup {
-            lookup.resolve(&mut window, &mut output.replaced);
+            lookup.resolve(&mut window, &mut output.replaced)?;
         }
         if !self.needs_rows() {
             return Ok(output);

@@ -43,6 +43,7 @@ pub use filter::ColumnFilter;
 pub(crate) use format::may_lose_padding;
 pub use group::read_column_group;
 pub(crate) use nested::{map_leaf_types, map_leaves};
+pub(crate) use parquet::DISK_FETCH_BYTES;
 pub(crate) use physical::with_canonical_nans;
 pub use plain::PlainWriter;
 pub(crate) use read::{BATCH_ROWS, FETCH_BYTES};

@@ -190,7 +190,7 @@ fn assemble(stretches: Stretches, columns: Columns) -> BatchStream {
                 Some(batch) if batch.num_rows() <= missing => Ok(Some(batch)),
                 _ => Err("its rows are not as many as it says".into()),
             });
-            let batch = decoded.map_err(|cause| columns.location().failed("read", cause))?;
+            let batch = decoded.map_err(|cause| columns.location().unreadable(cause))?;
             missing -= batch.as_ref().map_or(0, RecordBatch::num_rows);
             batch
                 .map(|batch| columns.assemble(&batch, &mut positions))

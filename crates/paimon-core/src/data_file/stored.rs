@@ -163,6 +163,6 @@ impl StoredFile {
     }
 
     pub fn unreadable(&self, cause: impl Into<Cause>) -> Error {
-        self.location.failed("read", cause)
+        self.location.unreadable(cause)
     }
 }

@@ -81,7 +81,9 @@ impl MergePlan {
             }
             Engine::Deduplicate { .. } | Engine::Fold(_) => versions.newest(),
         };
-        if !self.keeps_retractions {
+        // Without an early exit the loop is vectorised.
+        let any_retracts = (kinds.iter()).fold(false, |any, kind| any | RowKind::retracts(*kind));
+        if any_retracts && !self.keeps_retractions {
             rows.retain(|row| adds(&row));
         }
         let count = rows.len();

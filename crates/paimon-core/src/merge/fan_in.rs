@@ -13,7 +13,7 @@ use paimon_format::{DataFileMeta, Field};
 use super::runs::{Run, cut};
 use super::{MergePlan, Window};
 use crate::Result;
-use crate::data_file::{FETCH_BYTES, FileRead};
+use crate::data_file::{DISK_FETCH_BYTES, FETCH_BYTES, FileRead};
 use crate::memory::{Reservation, share_of_core};
 use crate::spill::{SPILL_BATCH_BYTES, SpillFile, SpillWriter, Spilled};
 
@@ -24,8 +24,11 @@ pub(crate) const BATCHES_PER_RUN: usize = 4;
 /// Batches of wide rows are cut down to this.
 const BATCH_BYTES: u64 = 4 << 20;
 const LEAST_BATCH_ROWS: u64 = 64;
-/// What even the smallest open file takes.
-const FILE_OVERHEAD_BYTES: u64 = 64 << 10;
+/// What each column of even the smallest open file takes, mostly for its decompressor.
+const COLUMN_OVERHEAD_BYTES: u64 = 96 << 10;
+/// Each column holds a decompressed page, which writers end at about one of these limits.
+const PAGE_ROWS: u64 = 20_000;
+const PAGE_BYTES: u64 = 1 << 20;
 
 /// How much of its files each run of a merge holds at a time.
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +36,7 @@ pub(crate) struct Pace {
     pub fetch_bytes: u64,
     pub batch_rows: usize,
     columns: u64,
+    is_on_disk: bool,
 }
 
 impl Pace {
@@ -42,6 +46,7 @@ impl Pace {
             fetch_bytes: FETCH_BYTES,
             batch_rows,
             columns: plan.read_fields().len() as u64,
+            is_on_disk: plan.is_on_disk,
         };
         let files = runs.iter().copied().flatten();
         let long = files.filter(|file| file.row_count > LEAST_BATCH_ROWS);
@@ -49,7 +54,10 @@ impl Pace {
             pace.batch_rows = batch_rows.min((BATCH_BYTES / widest).max(LEAST_BATCH_ROWS) as usize);
         }
         let share = share_of_core(&*plan.memory);
-        while pace.fetch_bytes > LEAST_FETCH_BYTES
+        let fetches = |file: &Arc<DataFileMeta>| !pace.reads_by_page(file);
+        let can_slow_down = runs.iter().copied().flatten().any(fetches);
+        while can_slow_down
+            && pace.fetch_bytes > LEAST_FETCH_BYTES
             && runs.iter().map(|run| pace.bytes(run)).sum::<usize>() > share
         {
             pace.fetch_bytes /= 2;
@@ -71,9 +79,19 @@ impl Pace {
         let most_rows = (BATCHES_PER_RUN * self.batch_rows) as u64;
         let open = run.iter().map(|file| {
             let decoded = file.row_count.min(most_rows) * self.row_bytes(file);
-            FILE_OVERHEAD_BYTES + file.file_size.min(self.fetch_bytes) + decoded
+            let pages = file.row_count.min(PAGE_ROWS) * self.row_bytes(file) / 2;
+            let fetched = match self.reads_by_page(file) {
+                true => DISK_FETCH_BYTES,
+                false => self.fetch_bytes,
+            };
+            (self.columns * COLUMN_OVERHEAD_BYTES + file.file_size.min(fetched))
+                + (pages.min(self.columns * PAGE_BYTES) + decoded)
         });
         open.max().unwrap_or(0) as usize
+    }
+
+    fn reads_by_page(&self, file: &DataFileMeta) -> bool {
+        self.is_on_disk && file.file_name.ends_with(".parquet")
     }
 
     /// No value takes more than 16 bytes of its array. What lies outside is judged by the file.

@@ -170,7 +170,7 @@ impl Fold {
         let columns: Vec<_> = self
             .columns
             .iter()
-            .zip(&window.columns)
+            .zip(&window.columns(self.columns.len())?)
             .map(merge_column)
             .try_collect()?;
         let merged = plan.batch_of(columns, kinds.len())?;

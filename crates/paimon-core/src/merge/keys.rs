@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array};
-use arrow::compute::{cast, max, min};
+use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int64Type};
 use arrow::error::ArrowError;
 use arrow::row::{RowConverter, Rows, SortField};
@@ -58,7 +58,10 @@ pub(crate) fn pack_integers(columns: &[ArrayRef]) -> Option<Packed> {
     let mut free_bits = u64::BITS;
     for column in columns {
         let values = integers(column)?;
-        let (least, greatest) = (min(&values)?, max(&values)?);
+        let widen =
+            |(least, greatest): (i64, i64), value: &i64| (least.min(*value), greatest.max(*value));
+        let first = *values.values().first()?;
+        let (least, greatest) = values.values().iter().fold((first, first), widen);
         let bits = u64::BITS - greatest.abs_diff(least).leading_zeros();
         free_bits = free_bits.checked_sub(bits)?;
         packed.greatest = packed.greatest.unbounded_shl(bits) | greatest.abs_diff(least);

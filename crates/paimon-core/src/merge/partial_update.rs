@@ -156,7 +156,7 @@ impl PartialUpdate {
             .iter()
             .map(|group| window.comparator(&group.sequence_columns, false))
             .try_collect()?;
-        let kinds = window.kinds();
+        let (kinds, columns) = (window.kinds(), window.columns(window.width())?);
         let mut steps = vec![Vec::new(); self.groups.len() + 1];
         let mut retracted = Vec::new();
         // For each group, the row with the greatest sequence fields so far.
@@ -177,7 +177,7 @@ impl PartialUpdate {
                         && group
                             .sequence_columns
                             .iter()
-                            .any(|column| window.columns[*column].is_valid(row));
+                            .any(|column| columns[*column].is_valid(row));
                     let newer = concerned
                         && greatest[index]
                             .is_none_or(|held| comparators[index].compare(row, held).is_ge());

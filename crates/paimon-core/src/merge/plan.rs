@@ -13,6 +13,7 @@ use paimon_format::{Field, Options, TableSchema, arrow_schema};
 use super::engine::Engine;
 use super::{MergeError, needs_lookup};
 use crate::memory::{FixedBudget, MemoryBudget};
+use crate::storage::LOCAL_STORE;
 use crate::{Result, Table};
 
 /// Cheap to clone.
@@ -25,6 +26,7 @@ pub struct MergePlan {
     pub(super) keeps_retractions: bool,
     pub(super) folds_lone_versions: bool,
     pub(super) memory: Arc<dyn MemoryBudget>,
+    pub(super) is_on_disk: bool,
     pub(super) most_runs: usize,
     output: SchemaRef,
 }
@@ -67,6 +69,7 @@ impl MergePlan {
     pub fn new(table: &Table, wanted: &[Field]) -> Result<Self> {
         Ok(Self {
             memory: table.environment().memory().clone(),
+            is_on_disk: table.location().store_root() == LOCAL_STORE,
             ..Self::of_schema(table.schema(), table.options(), wanted)?
         })
     }
@@ -101,6 +104,7 @@ impl MergePlan {
             keeps_retractions: false,
             folds_lone_versions: false,
             memory: Arc::new(FixedBudget(usize::MAX)),
+            is_on_disk: false,
             most_runs,
             output: arrow_schema(wanted),
         })
@@ -145,14 +149,6 @@ impl MergePlan {
             folds_lone_versions: true,
             ..self
         }
-    }
-
-    pub(super) fn keys_of(&self, columns: &[ArrayRef]) -> Vec<ArrayRef> {
-        self.layout
-            .keys
-            .iter()
-            .map(|key| columns[*key].clone())
-            .collect()
     }
 
     pub(super) fn width(&self) -> usize {

@@ -1,9 +1,11 @@
 //! A stretch of the key space, with every version of its keys.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
-use arrow::compute::{LexicographicalComparator, SortColumn, SortOptions, concat, take_arrays};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::buffer::ScalarBuffer;
+use arrow::compute::{LexicographicalComparator, SortColumn, SortOptions, concat, interleave};
 use arrow::datatypes::{Int8Type, Int64Type};
 use itertools::Itertools;
 use paimon_format::RowKind;
@@ -19,22 +21,25 @@ pub(super) struct Piece {
     pub(super) batches: Vec<RecordBatch>,
 }
 
+/// Its rows are counted through the pieces, end to end.
 pub(crate) struct Window {
-    /// The pieces' columns, end to end.
-    pub(crate) columns: Vec<ArrayRef>,
+    batches: Vec<RecordBatch>,
+    /// The columns that have been needed in one piece. Most engines only pick rows of the others.
+    joined: Vec<OnceLock<ArrayRef>>,
     /// Oldest first.
     pub(crate) versions: Versions,
     /// Each piece's level, and the row at which it ends.
     levels: Vec<(i32, usize)>,
-    kind_column: usize,
+    kinds: ScalarBuffer<i8>,
 }
 
 impl Window {
     pub(super) fn new(plan: &MergePlan, pieces: &[Piece]) -> Result<Self> {
-        let batches = || pieces.iter().flat_map(|piece| &piece.batches);
-        let width = batches().next().map_or(0, RecordBatch::num_columns);
-        let join = |index| concat(&batches().map(|it| &**it.column(index)).collect_vec());
-        let columns: Vec<ArrayRef> = (0..width).map(join).try_collect()?;
+        let batches = Vec::from_iter(pieces.iter().flat_map(|piece| piece.batches.clone()));
+        let width = batches.first().map_or(0, RecordBatch::num_columns);
+        let join = |index: usize| concat(&arrays(&batches, index));
+        let keys: Vec<_> = plan.layout.keys.iter().copied().map(join).try_collect()?;
+        let kinds = join(plan.layout.kind)?;
         let mut end = 0;
         let ranges: Vec<Range<usize>> = pieces
             .iter()
@@ -45,14 +50,15 @@ impl Window {
             })
             .collect();
         let mut window = Self {
-            versions: group_by_key(&plan.keys_of(&columns), &ranges)?,
-            columns,
+            versions: group_by_key(&keys, &ranges)?,
+            batches,
+            joined: vec![OnceLock::new(); width],
             levels: pieces
                 .iter()
                 .zip(&ranges)
                 .map(|(piece, range)| (piece.level, range.end))
                 .collect(),
-            kind_column: plan.layout.kind,
+            kinds: kinds.as_primitive::<Int8Type>().values().clone(),
         };
         if window.versions.any_repeats() {
             window.order_versions(plan)?;
@@ -65,13 +71,10 @@ impl Window {
 
     /// By `sequence.field`, then sequence number, then retractions first. Levels play no part.
     fn order_versions(&mut self, plan: &MergePlan) -> Result<()> {
-        let numbers = plan.layout.sequence_number.map(|column| {
-            let numbers = self.columns[column].as_primitive::<Int64Type>();
-            &numbers.values()[..]
-        });
-        let kinds = self.columns[self.kind_column]
-            .as_primitive::<Int8Type>()
-            .values();
+        let numbers = plan.layout.sequence_number.map(|index| self.column(index));
+        let numbers =
+            (numbers.transpose()?).map(|it| it.as_primitive::<Int64Type>().values().clone());
+        let (numbers, kinds) = (numbers.as_deref(), &self.kinds);
         let written = |row: usize| numbers.map(|it| (it[row], !RowKind::retracts(kinds[row])));
         let by_writing = |a, b| written(a).cmp(&written(b));
         if !plan.layout.sequence_fields.is_empty() {
@@ -108,9 +111,26 @@ impl Window {
     }
 
     pub(crate) fn kinds(&self) -> &[i8] {
-        self.columns[self.kind_column]
-            .as_primitive::<Int8Type>()
-            .values()
+        &self.kinds
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        self.joined.len()
+    }
+
+    pub(crate) fn column(&self, index: usize) -> Result<&ArrayRef> {
+        if let Some(column) = self.joined[index].get() {
+            return Ok(column);
+        }
+        let column = concat(&arrays(&self.batches, index))?;
+        Ok(self.joined[index].get_or_init(|| column))
+    }
+
+    /// The first `width` columns.
+    pub(crate) fn columns(&self, width: usize) -> Result<Vec<ArrayRef>> {
+        (0..width)
+            .map(|index| self.column(index).cloned())
+            .collect()
     }
 
     /// Compares rows by some columns. NULL is the least, in either direction.
@@ -123,27 +143,41 @@ impl Window {
             descending,
             nulls_first: true,
         });
-        let columns = columns.iter().map(|index| SortColumn {
-            values: self.columns[*index].clone(),
-            options,
-        });
-        Ok(LexicographicalComparator::try_new(&columns.collect_vec())?)
+        let column = |index: &usize| -> Result<_> {
+            let values = self.column(*index)?.clone();
+            Ok(SortColumn { values, options })
+        };
+        let columns: Vec<_> = columns.iter().map(column).try_collect()?;
+        Ok(LexicographicalComparator::try_new(&columns)?)
     }
 
     /// All columns, by key and then from the oldest version to the newest.
     pub(super) fn every_version(&self) -> Result<RecordBatch> {
         let rows = self.versions.iter().flatten().copied().collect();
-        let columns = self.gather(self.columns.len(), rows)?.into_iter();
+        let columns = self.gather(self.width(), rows)?.into_iter();
         let columns = columns.map(|column| ("", column, true));
         Ok(RecordBatch::try_from_iter_with_nullable(columns)?)
     }
 
     /// Some rows of the first `width` columns.
     pub(crate) fn gather(&self, width: usize, rows: Vec<u32>) -> Result<Vec<ArrayRef>> {
-        let columns = &self.columns[..width];
-        if rows.len() == self.columns[self.kind_column].len() && rows.is_sorted() {
-            return Ok(columns.to_vec());
+        if rows.len() == self.kinds.len() && rows.is_sorted() {
+            return self.columns(width);
         }
-        Ok(take_arrays(columns, &UInt32Array::from(rows), None)?)
+        let (mut batch_of, mut starts) = (Vec::with_capacity(self.kinds.len()), Vec::new());
+        for (number, batch) in (0_u32..).zip(&self.batches) {
+            starts.push(batch_of.len());
+            batch_of.resize(batch_of.len() + batch.num_rows(), number);
+        }
+        let places = Vec::from_iter(rows.into_iter().map(|row| {
+            let batch = batch_of[row as usize] as usize;
+            (batch, row as usize - starts[batch])
+        }));
+        let pick = |index| Ok(interleave(&arrays(&self.batches, index), &places)?);
+        (0..width).map(pick).collect()
     }
+}
+
+fn arrays(batches: &[RecordBatch], column: usize) -> Vec<&dyn Array> {
+    batches.iter().map(|it| &**it.column(column)).collect()
 }

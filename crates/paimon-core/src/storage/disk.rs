@@ -1,10 +1,39 @@
-//! Makes writes to a local disk survive a loss of power, which `object_store` does not.
+//! What a local disk gets beyond `object_store`: writes that survive a loss of power, and reads on
+//! the calling thread, since handing one to another takes longer than the read itself.
 //!
 //! A file's content and its name are synced apart: the name is part of the folder.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::Path;
+
+use bytes::Bytes;
+
+/// The ranges as far as the file reaches, and its size.
+pub(super) fn read_ranges(path: &Path, ranges: &[Range<u64>]) -> io::Result<(Vec<Bytes>, u64)> {
+    let mut file = File::open(path)?;
+    let size = size_of_file(&file.metadata()?)?;
+    let read = ranges.iter().map(|range| {
+        let mut bytes = vec![0; range.end.min(size).saturating_sub(range.start) as usize];
+        file.seek(SeekFrom::Start(range.start.min(size)))?;
+        file.read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    });
+    Ok((read.collect::<io::Result<_>>()?, size))
+}
+
+pub(super) fn size(path: &Path) -> io::Result<u64> {
+    size_of_file(&fs::metadata(path)?)
+}
+
+/// To an object store, a folder is no file.
+fn size_of_file(metadata: &fs::Metadata) -> io::Result<u64> {
+    match metadata.is_dir() {
+        true => Err(ErrorKind::NotFound.into()),
+        false => Ok(metadata.len()),
+    }
+}
 
 /// Gives `path` its content in one step. Without `replace`, returns false if it exists.
 pub(super) fn write(path: &Path, bytes: &[u8], replace: bool) -> io::Result<bool> {

@@ -113,12 +113,11 @@ impl Location {
 
     /// The path on the local disk, if that is where this is.
     pub fn on_disk(&self) -> Option<PathBuf> {
+        if self.store_root() != LOCAL_STORE {
+            return None;
+        }
         // The store refuses a file's name that ends like `#1`, but a folder's may.
-        let inside = self
-            .child("_")
-            .path()
-            .ok()
-            .filter(|_| self.store_root() == LOCAL_STORE)?;
+        let inside = self.child("_").path().ok()?;
         let mut path = LocalFileSystem::new().path_to_filesystem(&inside).ok()?;
         path.pop().then_some(path)
     }

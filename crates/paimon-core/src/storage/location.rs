@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::path::PathBuf;
+use std::slice;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -86,6 +88,10 @@ impl Location {
     }
 
     pub async fn read_if_exists(&self) -> Result<Option<Bytes>> {
+        if let Some(path) = self.on_disk() {
+            let read = disk::read_ranges(&path, slice::from_ref(&(0..u64::MAX)));
+            return Ok(self.found(read).await?.and_then(|(mut all, _)| all.pop()));
+        }
         let path = self.path()?;
         self.if_exists(
             "read",
@@ -94,13 +100,20 @@ impl Location {
     }
 
     pub async fn read_ranges(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
-        let result = self.store().get_ranges(&self.path()?, ranges).await;
-        self.if_exists("read", result)?
-            .ok_or_else(|| self.not_found())
+        let found = match self.on_disk() {
+            Some(path) => (self.found(disk::read_ranges(&path, ranges)).await?).map(|it| it.0),
+            None => self.if_exists("read", self.store().get_ranges(&self.path()?, ranges).await)?,
+        };
+        found.ok_or_else(|| self.not_found())
     }
 
     /// Some bytes of the file, and the size of all of it.
     pub async fn read_range_and_size(&self, range: Range<u64>) -> Result<(Bytes, u64)> {
+        if let Some(path) = self.on_disk() {
+            let found = self.found(disk::read_ranges(&path, &[range])).await?;
+            let (mut read, size) = found.ok_or_else(|| self.not_found())?;
+            return Ok((read.pop().unwrap_or_default(), size));
+        }
         let path = self.path()?;
         let read = async {
             let options = GetOptions::new().with_range(Some(range));
@@ -113,14 +126,29 @@ impl Location {
     }
 
     pub async fn exists(&self) -> Result<bool> {
-        Ok(self
-            .if_exists("look for", self.store().head(&self.path()?).await)?
-            .is_some())
+        Ok(self.size_if_exists().await?.is_some())
     }
 
     pub async fn size(&self) -> Result<u64> {
+        self.size_if_exists().await?.ok_or_else(|| self.not_found())
+    }
+
+    async fn size_if_exists(&self) -> Result<Option<u64>> {
+        if let Some(path) = self.on_disk() {
+            return self.found(disk::size(&path)).await;
+        }
         let found = self.if_exists("look for", self.store().head(&self.path()?).await)?;
-        Ok(found.ok_or_else(|| self.not_found())?.size)
+        Ok(found.map(|found| found.size))
+    }
+
+    /// What a read of the disk gave. Such reads never wait, so this lets other tasks run at times.
+    async fn found<T>(&self, read: io::Result<T>) -> Result<Option<T>> {
+        tokio::task::coop::consume_budget().await;
+        match read {
+            Ok(value) => Ok(Some(value)),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+            Err(cause) => Err(self.failed("read", cause)),
+        }
     }
 
     /// Writes the whole file atomically, replacing any other. It is durable only once it is synced.
@@ -235,6 +263,17 @@ impl Location {
             cause: Fault::behind(&*cause).map_or(cause, Into::into),
         }
         .into()
+    }
+
+    /// The error for a decoder that failed. One that reads the disk itself may have lost the file.
+    pub(crate) fn unreadable(
+        &self,
+        cause: impl Into<Box<dyn std::error::Error + Send + Sync>>,
+    ) -> Error {
+        match self.on_disk().map(|path| path.try_exists()) {
+            Some(Ok(false)) => self.not_found(),
+            _ => self.failed("read", cause),
+        }
     }
 
     pub(crate) fn not_found(&self) -> Error {

@@ -131,7 +131,7 @@ table_options! {
     /// The size of a Parquet page.
     PARQUET_PAGE_SIZE: ByteSize = "parquet.page.size", default "1 mb";
     /// The most rows in a Parquet page.
-    PARQUET_PAGE_ROW_COUNT_LIMIT: usize = "parquet.page.row.count.limit", default "20000";
+    PARQUET_PAGE_ROW_COUNT_LIMIT: usize = "parquet.page.row.count.limit", default "8192";
     /// Encodes Parquet columns with dictionaries, until one grows too large.
     PARQUET_ENABLE_DICTIONARY: bool = "parquet.enable.dictionary", default "true";
     /// The codec of ORC files, in place of `file.compression`.

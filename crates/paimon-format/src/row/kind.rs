@@ -23,6 +23,7 @@ impl RowKind {
     }
 
     /// Whether a `_VALUE_KIND` code takes a row away.
+    #[inline]
     pub fn retracts(code: i8) -> bool {
         code & 1 == 1
     }

@@ -7,6 +7,9 @@
 mod columns;
 mod encoder;
 mod footer;
+#[cfg(test)]
+mod page_tests;
+mod pages;
 mod pruning;
 mod reader;
 mod schema;
@@ -15,4 +18,5 @@ mod selective;
 mod tests;
 
 pub(super) use encoder::ParquetEncoder;
+pub(crate) use pages::DISK_FETCH_BYTES;
 pub(super) use reader::read;

@@ -1,7 +1,8 @@
 //! Reads the wanted rows of a Parquet file, a row group at a time.
 //!
-//! A row group's compressed columns stay in memory while it is decoded, and a merge has many open
-//! at once. So a large row group is read in windows, each of which fetches only its own pages.
+//! A row group's compressed columns stay in memory while it is decoded, unless they lie on a local
+//! disk, and a merge has many open at once. So a large row group is read in windows, each of which
+//! fetches only its own pages.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,15 +14,18 @@ use futures::{StreamExt, TryStreamExt, stream};
 use paimon_format::Field;
 use parquet::DecodeResult;
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowSelection};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderBuilder, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
+};
 use parquet::arrow::push_decoder::ParquetPushDecoderBuilder;
 
 use super::footer::Footer;
+use super::pages::Pages;
 use super::pruning::{matching_pages, row_group_may_match};
 use super::selective::{RowGroup, SelectiveReader, drops_enough};
 use crate::Result;
 use crate::data_file::selection::Rows;
-use crate::data_file::stored::{StoredRead, Stretch, Stretches};
+use crate::data_file::stored::{StoredRead, Stretch, Stretches, guarded};
 
 pub(in crate::data_file) async fn read(read: StoredRead) -> Result<Stretches> {
     let footer = Footer::load(&read.file).await?;
@@ -67,12 +71,7 @@ impl Reader {
             let rows = metadata.num_rows().cast_unsigned();
             let (group_rows, chunks) = (first..first + rows, metadata.columns());
             first += rows;
-            let wanted = chunks
-                .iter()
-                .enumerate()
-                .filter(|(leaf, _)| self.projection.leaf_included(*leaf));
-            let bytes = wanted.map(|(_, chunk)| chunk.compressed_size().cast_unsigned());
-            let bytes = bytes.fold(0, u64::saturating_add).min(self.read.file.size);
+            let bytes = self.stored_bytes(group, &self.projection);
             let seekable = chunks
                 .iter()
                 .all(|chunk| chunk.offset_index_offset().is_some());
@@ -94,6 +93,13 @@ impl Reader {
             );
         }
         windows
+    }
+
+    fn stored_bytes(&self, group: usize, columns: &ProjectionMask) -> u64 {
+        let chunks = self.footer.plain.metadata().row_group(group).columns();
+        let wanted = (chunks.iter().enumerate()).filter(|(leaf, _)| columns.leaf_included(*leaf));
+        let bytes = wanted.map(|(_, chunk)| chunk.compressed_size().cast_unsigned());
+        bytes.fold(0, u64::saturating_add).min(self.read.file.size)
     }
 
     /// The rows of the window that the statistics and the selection leave.
@@ -208,14 +214,19 @@ impl Reader {
             true => self.footer.indexed(file).await?,
             false => &self.footer.plain,
         };
-        let mut builder = ParquetPushDecoderBuilder::new_with_metadata(metadata.clone())
-            .with_row_groups(vec![window.group])
-            .with_projection(columns)
-            .with_batch_size(self.read.batch_size);
-        if let Some(selection) = window.row_selection(rows) {
-            builder = builder.with_row_selection(selection);
-        }
         let unreadable = |cause| file.unreadable(cause);
+        let batch_size = self.read.batch_size;
+        if let Some(pages) = Pages::on_disk(file, self.stored_bytes(window.group, &columns)) {
+            let all = ParquetRecordBatchReaderBuilder::new_with_metadata(pages, metadata.clone());
+            let builder = window
+                .narrow(all, rows, columns)
+                .with_batch_size(batch_size);
+            return guarded(|| Ok(builder.build()?)).map_err(|cause| file.unreadable(cause));
+        }
+        let all = ParquetPushDecoderBuilder::new_with_metadata(metadata.clone());
+        let builder = window
+            .narrow(all, rows, columns)
+            .with_batch_size(batch_size);
         let mut decoder = builder.build().map_err(unreadable)?;
         loop {
             match decoder.try_next_reader().map_err(unreadable)? {
@@ -235,6 +246,19 @@ impl Window {
     fn place_in_group(&self) -> (usize, usize) {
         let offset = self.rows.start - self.group_rows.start;
         (offset as usize, (self.rows.end - self.rows.start) as usize)
+    }
+
+    fn narrow<T>(
+        &self,
+        reader: ArrowReaderBuilder<T>,
+        rows: &Rows,
+        columns: ProjectionMask,
+    ) -> ArrowReaderBuilder<T> {
+        let reader = (reader.with_row_groups(vec![self.group])).with_projection(columns);
+        match self.row_selection(rows) {
+            Some(selection) => reader.with_row_selection(selection),
+            None => reader,
+        }
     }
 
     /// `None` for the whole row group.

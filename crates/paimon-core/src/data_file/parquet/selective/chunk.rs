@@ -1,18 +1,14 @@
-//! Where the pages of one column of a row group lie, and the bytes of those that were fetched.
+//! Where the pages of one column of a row group lie.
 
 use std::ops::Range;
 
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::FieldRef;
-use bytes::buf::Reader;
-use bytes::{Buf, Bytes};
 use itertools::Itertools;
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::basic::{Encoding, Type as Physical};
-use parquet::errors::ParquetError;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::page_index::offset_index::PageLocation;
-use parquet::file::reader::{ChunkReader, Length};
 
 use super::plain::ValueType;
 
@@ -90,32 +86,5 @@ impl<'a> Chunk<'a> {
             false => Err((a, b)),
         };
         ranges.coalesce(join).collect()
-    }
-}
-
-/// Pieces of a file, each with its offset.
-pub(super) struct Fetched(pub Vec<(u64, Bytes)>);
-
-impl Length for Fetched {
-    fn len(&self) -> u64 {
-        (self.0.last()).map_or(0, |(start, bytes)| start + bytes.len() as u64)
-    }
-}
-
-impl ChunkReader for Fetched {
-    type T = Reader<Bytes>;
-
-    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        let length = self.len().saturating_sub(start) as usize;
-        Ok(self.get_bytes(start, length)?.reader())
-    }
-
-    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
-        let found = self.0.iter().find_map(|(offset, bytes)| {
-            let first = start.checked_sub(*offset)? as usize;
-            let end = first.checked_add(length)?;
-            (end <= bytes.len()).then(|| bytes.slice(first..end))
-        });
-        found.ok_or_else(|| ParquetError::General("a page is not where its index says".into()))
     }
 }

@@ -11,38 +11,40 @@ use arrow::datatypes::FieldRef;
 use parquet::column::page::{Page as StoredPage, PageReader};
 use parquet::file::serialized_reader::SerializedPageReader;
 
-use super::chunk::{Chunk, Fetched};
+use super::chunk::Chunk;
 use super::page::Page;
 use super::plain::{Plain, ValueType};
 use super::{CUT_SHORT, drops_enough};
 use crate::data_file::error::Cause;
+use crate::data_file::parquet::pages::Pages;
 
 pub(super) struct Column {
     pub field: FieldRef,
     value_type: ValueType,
     nullable: bool,
-    pages: SerializedPageReader<Fetched>,
+    pages: SerializedPageReader<Pages>,
     /// The rows of the pages that `pages` has yet to pass.
     ahead: VecDeque<Range<usize>>,
     /// It is decompressed only if a wanted page needs it.
-    dictionary_page: SerializedPageReader<Fetched>,
+    dictionary_page: Option<SerializedPageReader<Pages>>,
     dictionary: Option<ArrayRef>,
     /// Pages that hold rows which are still to be read.
     decoded: VecDeque<Page>,
 }
 
 impl Column {
-    pub fn new(chunk: Chunk, fetched: Fetched) -> Result<Self, Cause> {
-        let (fetched, rows) = (Arc::new(fetched), chunk.rows.last().map_or(0, |it| it.end));
+    pub fn new(chunk: Chunk, source: Arc<Pages>) -> Result<Self, Cause> {
+        let rows = chunk.rows.last().map_or(0, |it| it.end);
         if chunk.dictionary().start > chunk.dictionary().end {
             return Err("its page index is damaged".into());
         }
         let open = || {
             let pages = Some(chunk.pages.to_vec());
-            SerializedPageReader::new(fetched.clone(), chunk.metadata, rows, pages)
+            SerializedPageReader::new(source.clone(), chunk.metadata, rows, pages)
         };
-        let (mut pages, dictionary_page) = (open()?, open()?);
+        let (mut pages, mut dictionary_page) = (open()?, None);
         if !chunk.dictionary().is_empty() {
+            dictionary_page = Some(open()?);
             pages.skip_next_page()?;
         }
         Ok(Self {
@@ -127,9 +129,10 @@ impl Column {
             if let Some(dictionary) = &self.dictionary {
                 return Ok(dictionary.clone());
             }
+            let page = self.dictionary_page.take().map(|mut it| it.get_next_page());
             let Some(StoredPage::DictionaryPage {
                 buf, num_values, ..
-            }) = self.dictionary_page.get_next_page()?
+            }) = page.transpose()?.flatten()
             else {
                 return Err("a column lacks its dictionary".into());
             };

@@ -30,6 +30,12 @@ pub(super) fn decode(mut bytes: &[u8], width: usize, count: usize) -> Option<Vec
     Some(values)
 }
 
+/// Whether the first `count` values of one bit are a single run of ones.
+pub(super) fn repeats_one(mut bytes: &[u8], count: usize) -> bool {
+    varint(&mut bytes).is_some_and(|header| header & 1 == 0 && header >> 1 >= count)
+        && bytes.first() == Some(&1)
+}
+
 fn varint(bytes: &mut &[u8]) -> Option<usize> {
     let mut value = 0;
     for shift in (0..32).step_by(7) {

@@ -25,8 +25,9 @@ use bytes::Bytes;
 use itertools::Itertools;
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 
-use self::chunk::{Chunk, Fetched};
+use self::chunk::Chunk;
 use self::column::Column;
+use super::pages::Pages;
 use crate::Result;
 use crate::data_file::error::Cause;
 use crate::data_file::physical::normalize;
@@ -154,12 +155,10 @@ impl SelectiveReader {
     /// Fetches the pages that hold wanted rows, for all columns at once.
     async fn open(&mut self, group: RowGroup<'_>, chunks: Vec<Chunk<'_>>) -> Result<Vec<Column>> {
         let file = &group.read.file;
-        let ranges = Vec::from_iter(chunks.iter().map(|chunk| chunk.ranges(&self.wanted)));
-        let mut bytes = file.ranges(&ranges.concat(), group.tail).await?.into_iter();
-        let columns = chunks.into_iter().zip(ranges).map(|(chunk, ranges)| {
-            let pieces = ranges.iter().map(|range| range.start).zip(&mut bytes);
-            let fetched = Fetched(pieces.collect());
-            guarded(|| Column::new(chunk, fetched)).map_err(|cause| file.unreadable(cause))
+        let ranges = chunks.iter().flat_map(|chunk| chunk.ranges(&self.wanted));
+        let pages = Arc::new(Pages::open(file, ranges.collect(), group.tail).await?);
+        let columns = chunks.into_iter().map(|chunk| {
+            guarded(|| Column::new(chunk, pages.clone())).map_err(|cause| file.unreadable(cause))
         });
         columns.collect()
     }

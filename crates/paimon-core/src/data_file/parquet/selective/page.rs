@@ -41,7 +41,7 @@ impl Page {
         }
         let (flags, bytes) = flags_and_values(stored, nullable).ok_or(CUT_SHORT)?;
         let (mut count, mut places) = (rows.len(), None);
-        if nullable {
+        if nullable && !hybrid::repeats_one(&flags, rows.len()) {
             let flags = hybrid::decode(&flags, 1, rows.len()).ok_or(CUT_SHORT)?;
             count = flags.iter().map(|flag| flag & 1).sum::<u32>() as usize;
             let place = |next: &mut u32, flag: &u32| {
