@@ -23,8 +23,8 @@ pub use crate::cluster::{
 pub use crate::error::message_of;
 pub use crate::remote::{Description, Existing, Fault, Ingest, Permissions, Remote};
 pub use crate::secrets::{blotted, masked, unquoted};
-pub use crate::session::{Progress, with_large_stack};
 use crate::session::{Context, memory};
+pub use crate::session::{Progress, with_large_stack};
 use crate::write::PoolBudget;
 use crate::{Result, Session, SessionBuilder, query};
 

@@ -15,6 +15,9 @@ use crate::index::{FileIndexBuilder, INDEX_SUFFIX, attach_file_index};
 use crate::storage::{Location, Upload};
 use crate::{Result, Table};
 
+/// A file this large is synced while others are encoded, which shortens the sync of its commit.
+const EARLY_SYNC_BYTES: u64 = 1 << 20;
+
 /// What all the files of one rolling writer have in common.
 pub(super) struct Layout {
     pub encoding: Encoding,
@@ -174,6 +177,9 @@ impl FileWriter {
     pub async fn finish(mut self, options: &Options) -> Result<DataFileMeta> {
         put(&mut self.upload, &self.location, self.encoder.finish()).await?;
         self.meta.file_size = self.upload.finish().await?;
+        if self.meta.file_size >= EARLY_SYNC_BYTES {
+            self.location.sync().await?;
+        }
         self.statistics.describe(&mut self.meta)?;
         attach_file_index(
             &mut self.meta,

@@ -38,10 +38,12 @@ pub(super) struct Assignments {
 }
 
 impl Assignments {
-    pub fn new(most_bytes: usize) -> Self {
+    /// With room for the `expected` hashes, as far as `most_bytes` allow.
+    pub fn new(most_bytes: usize, expected: usize) -> Self {
+        let most_recent = most_bytes / BYTES_PER_HASH;
         Self {
-            recent: IntMap::default(),
-            most_recent: most_bytes / BYTES_PER_HASH,
+            recent: IntMap::with_capacity_and_hasher(expected.min(most_recent), Default::default()),
+            most_recent,
             spilled: None,
             block_starts: Vec::new(),
         }
@@ -143,7 +145,7 @@ mod tests {
     fn it_is_a_map_however_little_memory_it_has() {
         for (seed, most_hashes) in (0..).zip([700, 4000, 1 << 20]) {
             let mut random = StdRng::seed_from_u64(seed);
-            let mut assignments = Assignments::new(most_hashes * BYTES_PER_HASH);
+            let mut assignments = Assignments::new(most_hashes * BYTES_PER_HASH, 1000);
             let mut model = HashMap::new();
             for _ in 0..20_000 {
                 let hash = random.random_range(-9000..9000) * 200_003;

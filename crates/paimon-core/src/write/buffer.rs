@@ -4,8 +4,9 @@
 //! cost more than their rows. A bucket is a list of addresses, and each value is copied once.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
-use arrow::array::{Array, RecordBatch};
+use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::compute::{interleave, interleave_record_batch};
 use itertools::Itertools;
 
@@ -85,7 +86,16 @@ impl Buffer {
 
     pub fn gather(&self, rows: &[RowAddress]) -> Result<RecordBatch> {
         let batches = self.batches.iter().collect_vec();
-        Ok(interleave_record_batch(&batches, &widened(rows))?)
+        let (schema, mut columns, _) =
+            interleave_record_batch(&batches, &widened(rows))?.into_parts();
+        // The strings lie all over the memory. A tight loop fetches many at once, where an encoder
+        // would wait for each.
+        for column in &mut columns {
+            if let Some(strings) = column.as_string_view_opt() {
+                *column = Arc::new(strings.gc());
+            }
+        }
+        Ok(RecordBatch::try_new(schema, columns)?)
     }
 
     fn new_allocations(&self, batch: &RecordBatch) -> Vec<(usize, usize)> {

@@ -22,6 +22,8 @@ use crate::{Result, Table};
 
 /// Java keeps a dynamic bucket's number in a `short`.
 const MOST_BUCKETS: i32 = i16::MAX as i32;
+/// A damaged count must not make a huge table.
+const MOST_EXPECTED_HASHES: usize = 1 << 25;
 
 /// How many keys each bucket of a partition holds.
 #[derive(Clone)]
@@ -201,7 +203,11 @@ impl PartitionIndex {
     }
 
     async fn load(table: &Table, files: Vec<IndexManifestEntry>, memory: usize) -> Result<Self> {
-        let mut hashes = Assignments::new(memory);
+        let counts = files.iter().map(|entry| entry.file.row_count as usize);
+        let expected = counts
+            .fold(0, usize::saturating_add)
+            .min(MOST_EXPECTED_HASHES);
+        let mut hashes = Assignments::new(memory, expected);
         let mut sizes = BucketSizes::empty(table)?;
         for IndexManifestEntry { bucket: id, file } in &files {
             let bucket = i16::try_from(id.bucket).map_err(|_| WriteError::BucketNumber {
