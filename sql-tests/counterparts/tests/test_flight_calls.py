@@ -217,7 +217,7 @@ def test_a_cookie_keeps_a_session_across_connections(url):
 
 
 def test_what_is_idle_ends(tmp_path):
-    flags = ["--idle-timeout", "2s", "--max-requests", "2"]
+    flags = ["--idle-timeout", "2s", "--max-requests", "1"]
     with (
         rest.start(tmp_path, *flags, protocol="flight") as server,
         closing(Calls(server.url)) as calls,
@@ -227,10 +227,10 @@ def test_what_is_idle_ends(tmp_path):
         info, (handle, _, _) = calls.query("SELECT 1"), calls.prepare("SELECT 2")
         with closing(Calls(server.url)) as slow:
             unread = slow.open(slow.query(ENDLESS))
-            # Each waits for a timeout that began later than those above.
-            for _ in range(2):
-                with pytest.raises(pa.ArrowException, match="upload was idle"):
-                    slow.hold_upload(APPEND, "t")
+            # These wait for two timeouts in turn, which began later than those above.
+            eventually(lambda: has_room(slow))
+            with pytest.raises(pa.ArrowException, match="upload was idle"):
+                slow.hold_upload(APPEND, "t")
             with pytest.raises(pa.ArrowException, match="left unread"):
                 unread.read_all()
         with pytest.raises(pa.ArrowException, match="session has ended"):

@@ -92,7 +92,8 @@ pub(super) fn of_server(read_only: bool) -> Result<SqlInfoData> {
 pub(super) fn of_types() -> Result<XdbcTypeInfoData> {
     use XdbcDataType::*;
     // The name, the code, the most digits or characters, a literal's prefix, and the parameters.
-    let types: [(&str, XdbcDataType, i32, Option<&str>, &[&str]); 18] = [
+    type Type<'a> = (&'a str, XdbcDataType, i32, Option<&'a str>, &'a [&'a str]);
+    let types: [Type; 18] = [
         ("BOOLEAN", XdbcBit, 1, None, &[]),
         ("TINYINT", XdbcTinyint, 3, None, &[]),
         ("SMALLINT", XdbcSmallint, 5, None, &[]),
