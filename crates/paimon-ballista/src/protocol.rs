@@ -4,10 +4,14 @@
 //! scheduler has two HTTP routes beside it. The answer to a job stays open until the client has
 //! fetched its rows, and the job is freed when the connection closes.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use ballista_core::config::BallistaConfig;
-use ballista_core::extension::SessionConfigHelperExt;
+use ballista_core::extension::{EndpointOverrideFn, SessionConfigExt, SessionConfigHelperExt};
 use ballista_core::serde::protobuf::{KeyValuePair, NamedCount, PartitionLocation};
 use datafusion::prelude::SessionConfig;
+use tonic::transport::Endpoint;
 
 use crate::error::Cause;
 
@@ -20,6 +24,9 @@ pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The largest plan, and the largest batch.
 pub(crate) const MESSAGE_BYTES: usize = 1 << 30;
+
+const PING_INTERVAL: Duration = Duration::from_secs(2);
+const PING_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(crate) const FETCH_TRIES: u8 = 2;
 pub(crate) const FETCH_WAIT_MILLIS: u64 = 200;
@@ -67,6 +74,17 @@ pub(crate) fn config(settings: &[KeyValuePair]) -> SessionConfig {
         .with_round_robin_repartition(false)
         .with_repartition_file_scans(false)
         .with_repartition_sorts(false)
+        .with_ballista_override_create_grpc_client_endpoint(with_deadlines())
+}
+
+/// Ballista's fetches have none, and would wait for ever for a machine that has vanished.
+pub(crate) fn with_deadlines() -> EndpointOverrideFn {
+    Arc::new(|endpoint: Endpoint| {
+        let endpoint = (endpoint.connect_timeout(PING_TIMEOUT))
+            .http2_keep_alive_interval(PING_INTERVAL)
+            .keep_alive_timeout(PING_TIMEOUT);
+        Ok(endpoint)
+    })
 }
 
 /// The host, with any brackets, and the port. A port alone is one of the loopback address.

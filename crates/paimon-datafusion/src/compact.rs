@@ -41,7 +41,10 @@ pub(crate) async fn run(
         }
         _ => {
             let context = state.task_ctx();
-            let remote = ClusterRun::of(state.config()).await?;
+            let mut remote = ClusterRun::of(state.config()).await?;
+            if remote.is_some() && table.address().await?.is_none() {
+                remote = None;
+            }
             let others = remote.map(|remote| ClusterCompactors { remote, context });
             let others = others.as_ref().map(|others| others as &dyn Compactors);
             Ok(request.run_on(others, table, &sorter).await?)

@@ -93,7 +93,7 @@ impl Cluster {
     fn scans(&self) -> Result<[usize; 2]> {
         let scans = |log: String| {
             let ended = log.lines().filter(|line| line.contains("succeeded=true"));
-            ended.filter(|line| !line.contains("splits=0")).count()
+            ended.filter(|line| !line.contains("splits=0 ")).count()
         };
         Ok([scans(self.log(1)?), scans(self.log(2)?)])
     }
@@ -112,7 +112,15 @@ async fn run_file(name: String) -> Result {
     let sandbox = sandbox_for(&name).await?.on_cluster(&cluster.scheduler);
     run_in(sandbox, &name, "cluster").await?;
     let (scans, queries) = (cluster.scans()?, queries_of(&name)?.len());
-    eprintln!("FIGURES {name} {scans:?} {queries}");
+    // The client answers some queries from metadata, and one executor reads a small table.
+    assert!(
+        scans.iter().sum::<usize>() * 4 >= queries,
+        "{scans:?} scans for {queries} queries"
+    );
+    assert!(
+        !(name.starts_with("slt/cluster/") && scans.contains(&0)),
+        "one executor was idle"
+    );
     Ok(())
 }
 

@@ -15,7 +15,7 @@ use datafusion::functions_aggregate::{
 use datafusion::functions_window::{lead_lag, nth_value};
 use datafusion::logical_expr::expr::NullTreatment;
 use datafusion::logical_expr::{AggregateUDF, Expr, Operator, WindowUDF, lit};
-use flink_casts::types::{array_type, field_of};
+use flink_casts::types::{array_type, element, field_of};
 
 use super::{Function, decimals};
 use crate::call::Call;
@@ -187,11 +187,19 @@ fn collected(call: &Call, value: &Typed) -> Result<Typed> {
     values.cast(&field_of(array_type(&value.field)), call.scope.zone)
 }
 
-/// A multiset of the values that are not NULL: integers and strings in the order of Flink's hash
-/// table, and others sorted.
-fn collect(mut call: Call) -> Result<Expr> {
-    let result = multiset(&call.field(0)?);
-    call.args = vec![collected(&call, call.arg(0)?)?];
+fn collect(call: Call) -> Result<Expr> {
+    let values = collected(&call, call.arg(0)?)?;
+    Ok(call.scope.call("multiset of", [values])?.expr)
+}
+
+/// A multiset of an array's values that are not NULL: integers and strings in the order of Flink's
+/// hash table, and others sorted.
+pub(super) fn multiset_of(mut call: Call) -> Result<Expr> {
+    let Some(value) = element(call.arg(0)?.data_type()) else {
+        return call.mismatch();
+    };
+    let result = multiset(value);
+    call.name = "collect";
     call.never_null()
         .choose(&result, (Access::ByValue, multisets), |items| {
             let mut counts = BTreeMap::new();

@@ -43,6 +43,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         part(call, entry, |map| Arc::new(map.entries().clone()))
     }),
     ("map_from_arrays", &[Array, Array], from_arrays),
+    ("multiset of", &[Any], super::aggregates::multiset_of),
     ("map_union", &[Map, More], union),
 ];
 

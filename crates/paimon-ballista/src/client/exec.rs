@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use ballista_core::client::BallistaClient;
+use ballista_core::extension::BallistaConfigGrpcEndpoint;
 use ballista_core::serde::protobuf::{KeyValuePair, PartitionLocation};
 use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
 use datafusion::arrow::datatypes::SchemaRef;
@@ -23,7 +24,7 @@ use tokio::sync::OnceCell;
 use super::link::{Finished, Link};
 use crate::error::Cause;
 use crate::plan::{Codec, Plan, Subqueries};
-use crate::protocol::{FETCH_TRIES, FETCH_WAIT_MILLIS, Job, MESSAGE_BYTES};
+use crate::protocol::{FETCH_TRIES, FETCH_WAIT_MILLIS, Job, MESSAGE_BYTES, with_deadlines};
 
 /// It has the partitions and the order of the plan that it stands for.
 #[derive(Clone, Debug)]
@@ -90,7 +91,18 @@ async fn fetch(location: PartitionLocation) -> Result<BoxStream<'static, Result<
     };
     let (host, port) = (executor.host.as_str(), executor.port as u16);
     let (tries, wait) = (FETCH_TRIES, FETCH_WAIT_MILLIS);
-    let client = BallistaClient::try_new(host, port, MESSAGE_BYTES, false, None, tries, wait, 0, 0);
+    let deadlines = Some(Arc::new(BallistaConfigGrpcEndpoint::new(with_deadlines())));
+    let client = BallistaClient::try_new(
+        host,
+        port,
+        MESSAGE_BYTES,
+        false,
+        deadlines,
+        tries,
+        wait,
+        0,
+        0,
+    );
     let mut client = client
         .await
         .map_err(|_| failed("it does not answer".into()))?;

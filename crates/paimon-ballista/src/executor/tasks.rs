@@ -144,8 +144,15 @@ impl QueryStageExecutor for Task {
             Some(Err(error)) => Err(DataFusionError::ExecutionJoin(Box::new(error))),
             None => Err(DataFusionError::Internal("a task was lost".into())),
         };
-        let (splits, bytes) = (self.count("splits_read"), self.count("bytes_read"));
-        tracing::info!(task = %self.name, succeeded = ended.is_ok(), splits, bytes, "task ended");
+        let outputs = ended.iter().flatten();
+        tracing::info!(
+            task = %self.name,
+            succeeded = ended.is_ok(),
+            splits = self.count("splits_read"),
+            bytes_read = self.count("bytes_read"),
+            bytes_written = outputs.map(|output| output.num_bytes).sum::<u64>(),
+            "task ended"
+        );
         ended.map_err(|error| self.worded(error))
     }
 

@@ -105,6 +105,7 @@ impl Lease {
         let job = Job::decode(request).map_err(text)?;
         let config = protocol::config(&job.settings);
         let plan = jobs.codec.decode(&job.plan, &config).map_err(text)?;
+        let plan_bytes = job.plan.len();
         drop(job);
         let state = SessionStateBuilder::new().with_config(config).build();
         let context = Arc::new(SessionContext::new_with_state(state));
@@ -114,6 +115,7 @@ impl Lease {
             (jobs.server).submit_physical_plan("", context, plan, Some(subscriber.clone()));
         let id = submitted.await.map_err(text)?;
         self.id = Some(id.clone());
+        tracing::info!(job = %id, plan_bytes, "job starts");
         let ended = loop {
             let status = match tokio::time::timeout(POLL_INTERVAL, updates.recv()).await {
                 Ok(status) => status,

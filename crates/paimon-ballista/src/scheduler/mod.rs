@@ -73,6 +73,7 @@ impl Scheduler {
             grpc_client_max_message_size: MESSAGE_BYTES as _,
             override_config_producer: Some(Arc::new(|| protocol::config(&[]))),
             override_physical_codec: Some(Arc::new(codec.clone())),
+            override_create_grpc_client_endpoint: Some(protocol::with_deadlines()),
             ..SchedulerConfig::default()
         };
         let stopped = |error: &dyn std::fmt::Display| Cause::Scheduler(error.to_string());

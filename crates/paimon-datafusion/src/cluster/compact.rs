@@ -13,7 +13,7 @@ use paimon_core::commit::{BucketChange, discard};
 use paimon_core::compact::{BucketJob, Compactors};
 
 use super::task::{message, message_schema};
-use super::{ClusterError, ClusterRun, Task, messages};
+use super::{ClusterRun, Task, address_of, messages};
 use crate::Result;
 use crate::compact::sorter;
 
@@ -30,10 +30,7 @@ impl ClusterCompactors {
         if jobs.is_empty() {
             return Ok(Vec::new());
         }
-        let Some(address) = table.address().await? else {
-            let reason = format!("only this process has the store of `{}`", table.name());
-            return Err(ClusterError::CannotShip(reason).into());
-        };
+        let address = address_of(table).await?;
         jobs.sort_by_key(|job| Reverse(job.bytes()));
         let count = jobs.len().min(self.remote.slots() * TASKS_PER_SLOT);
         let mut tasks = Vec::new();

@@ -21,11 +21,12 @@ use datafusion::execution::TaskContext;
 use datafusion::logical_expr::AggregateUDF;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::SessionConfig;
+use paimon_core::{Table, TableAddress};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::compact::ClusterCompactors;
-pub(crate) use self::error::ClusterError;
+use self::error::ClusterError;
 pub(crate) use self::packed::Packed;
 pub(crate) use self::planner::ClusterPlanner;
 pub(crate) use self::task::{Task, TaskExec};
@@ -135,6 +136,13 @@ impl ClusterRun {
         });
         futures::future::try_join_all(Vec::from_iter(answers)).await
     }
+}
+
+/// It is asked anew for each job, since a catalog's keys may expire.
+pub(crate) async fn address_of(table: &Table) -> Result<TableAddress> {
+    let address = table.address().await?;
+    let reason = || format!("only this process has the store of `{}`", table.name());
+    address.ok_or_else(|| ClusterError::CannotShip(reason()).into())
 }
 
 fn messages(batches: &[RecordBatch]) -> Vec<Packed> {

@@ -25,7 +25,7 @@ use super::route::shuffled;
 use super::sink::input_schema;
 use super::{Mode, PoolBudget, Sink};
 use crate::Result;
-use crate::cluster::{ClusterError, ClusterRun, Plan, Task, Worker};
+use crate::cluster::{ClusterRun, Plan, Task, Worker, address_of};
 use crate::compact::sorter;
 
 /// The most rows that this process sends to the cluster within a plan.
@@ -54,6 +54,11 @@ impl Sink {
         feeds: bool,
         context: &Arc<TaskContext>,
     ) -> Result<u64> {
+        if self.table().address().await?.is_none() {
+            self.note("the client wrote these rows itself: only it has the table's store".into());
+            let rows = execute_stream_partitioned(input, context.clone())?;
+            return self.write(rows, context).await;
+        }
         if feeds {
             input = match gather(input, context).await? {
                 Ok(in_memory) => in_memory,
@@ -97,10 +102,7 @@ impl Sink {
         context: &Arc<TaskContext>,
     ) -> Result<(Arc<TableWrite>, WriteOrder)> {
         let table = self.table();
-        let Some(address) = table.address().await? else {
-            let reason = format!("only this process has the store of `{}`", table.name());
-            return Err(ClusterError::CannotShip(reason).into());
-        };
+        let address = address_of(table).await?;
         let (kind, base, rules) = match &self.mode {
             Mode::Change { base, rules } => (
                 WriteKind::Change,
