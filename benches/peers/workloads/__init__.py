@@ -1,6 +1,6 @@
 """The workloads by name, in the order in which they run."""
 
-from peers.workloads import commits, keyed, planning, tpch, variants
+from peers.workloads import cluster, commits, keyed, planning, tpch, variants
 
 HEADLINE = {"tpch": tpch.run, "keyed": keyed.run, "commits": commits.run}
 FURTHER = {
@@ -9,4 +9,5 @@ FURTHER = {
     "planning": planning.many_files,
     "start-up": planning.start_up,
     "growth": variants.growth,
+    "cluster": cluster.run,
 }

@@ -14,7 +14,9 @@ TABLES = ["lineitem", "orders", "partsupp", "part", "customer", "supplier", "nat
 TARGETS = {DATAFUSION: 1.05, APACHE: 0.4, DUCKDB: None}
 
 
-def run(bench: Bench) -> None:
+def load(bench: Bench) -> Path:
+    """A warehouse of the tables, written by us."""
+
     def generate(folder: Path) -> None:
         run_once("tpchgen-cli", "parquet", "--quiet", "-s", str(bench.scale), "-o", folder)
 
@@ -26,6 +28,11 @@ def run(bench: Bench) -> None:
             location = quoted(files / f"{name}.parquet")
             ours.sql(f"CREATE EXTERNAL TABLE {name}_file STORED AS PARQUET LOCATION {location}")
             ours.sql(f"CREATE TABLE {name} AS SELECT * FROM {name}_file")
+    return own
+
+
+def run(bench: Bench) -> None:
+    own = load(bench)
     theirs = bench.input(f"tpch-apache-{bench.scale:g}", lambda folder: copy_by_apache(own, folder))
     os.sync()
     measure(bench, "TPC-H, our tables", own)
