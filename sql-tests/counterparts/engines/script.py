@@ -14,9 +14,11 @@ class Script:
     options: dict[str, str]
     # All of its environment, so that no key or endpoint of the user's gets in.
     variables: dict[str, str] = field(default_factory=dict)
+    cluster: str | None = None
 
     def spawn(self, sql: str) -> subprocess.Popen[str]:
         options = [f"-o{key}={value}" for key, value in self.options.items()]
+        options += ["--cluster", self.cluster] if self.cluster else []
         command = [os.environ["PAIMON_SQL"], "-w", self.warehouse, *options, "--format", "csv"]
         pipe = subprocess.PIPE
         return subprocess.Popen(
