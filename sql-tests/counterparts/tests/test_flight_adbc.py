@@ -13,8 +13,8 @@ from adbc_driver_manager import AdbcStatusCode, Error, NotSupportedError
 from engines.flight import connect, rows
 from engines.java import Java
 from engines.script import Script
+from servers import cluster, rest
 from servers import minio as minio_server
-from servers import rest
 
 KEYED = "(id INT PRIMARY KEY NOT ENFORCED, name STRING)"
 SNAPSHOTS = "SELECT COUNT(*) FROM `t$snapshots` WHERE commit_kind = 'APPEND'"
@@ -322,3 +322,18 @@ def test_a_warehouse_in_s3(minio, prefix, tmp_path, flags):
         with pytest.raises(Error, match="remote SQL may not"):
             rows(db, f"COPY t TO '{lake.warehouse}/copy.csv'")
     assert lake.run("SELECT SUM(n) FROM t") == [["3"]]
+
+
+def test_statements_on_a_cluster(tmp_path):
+    with (
+        cluster.start(tmp_path, executors=1) as ballista,
+        rest.start(tmp_path / "w", "--cluster", ballista.address, protocol="flight") as server,
+        connect(server.url) as db,
+        db.cursor() as cursor,
+    ):
+        cursor.execute(f"CREATE TABLE t {KEYED} WITH ('bucket' = '2')")
+        cursor.adbc_ingest("t", pa.table({"id": [1, 2], "name": ["a", "b"]}), mode="append")
+        cursor.executemany("INSERT INTO t VALUES (?, ?)", [(3, "c"), (3, "d")])
+        assert cursor.execute("UPDATE t SET name = ? WHERE id = ?", ["z", 1]).rowcount == 1
+        assert rows(db, "SELECT * FROM t ORDER BY id") == [(1, "z"), (2, "b"), (3, "d")]
+        assert ballista.roles[1].count("task ended") > 0
