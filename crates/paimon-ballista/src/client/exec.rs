@@ -63,12 +63,14 @@ impl ClusterExec {
         let run = || async { self.submit().await.map_err(Arc::new) };
         let finished = self.job.get_or_init(run).await.as_ref();
         let finished = finished.map_err(|error| DataFusionError::Shared(error.clone()))?;
-        let locations = finished.outcome.locations.iter().filter(|location| {
+        // Ballista also lists what a task gave before it had to run again. The last is the one.
+        let location = finished.outcome.locations.iter().rfind(|location| {
             let id = location.partition_id.as_ref();
             id.is_some_and(|id| id.partition_id as usize == partition)
         });
-        let locations = Vec::from_iter(locations.cloned());
-        let batches = stream::iter(locations).then(fetch).try_flatten();
+        let location =
+            location.ok_or_else(|| internal_datafusion_err!("a job lost a partition"))?;
+        let batches = fetch(location.clone()).await?;
         let rows = MetricBuilder::new(&self.metrics).output_rows(partition);
         // The closure holds this node, and so keeps the job.
         let conformed = batches.map(move |batch| {

@@ -1,5 +1,6 @@
 //! Ballista's executor, set up for our plans.
 
+mod cancel;
 mod tasks;
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};

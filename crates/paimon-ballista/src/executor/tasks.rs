@@ -17,8 +17,10 @@ use datafusion::physical_plan::metrics::MetricsSet;
 use datafusion::prelude::SessionConfig;
 use paimon_datafusion::internal::message_of;
 use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 
+use super::cancel::cancellable;
 use crate::error::Cause;
 use crate::plan::Plan;
 
@@ -68,11 +70,13 @@ impl ExecutionEngine for Engine {
         config: &SessionConfig,
     ) -> Result<Arc<dyn QueryStageExecutor>> {
         let name = format!("{job}/{stage}/{task}");
+        let (plan, alive) = cancellable(plan)?;
         let inner = DefaultExecutionEngine::new()
             .create_query_stage_exec(job, stage, task, partitions, plan, folder, config)?;
         Ok(Arc::new(Task {
             name,
             inner,
+            _alive: alive,
             executor: self.address.clone(),
             threads: self.handle.clone(),
         }))
@@ -83,6 +87,8 @@ impl ExecutionEngine for Engine {
 struct Task {
     name: String,
     inner: Arc<dyn QueryStageExecutor>,
+    /// Dropping it stops the plan.
+    _alive: watch::Sender<()>,
     executor: String,
     threads: Handle,
 }
@@ -135,7 +141,6 @@ impl QueryStageExecutor for Task {
         context: Arc<TaskContext>,
     ) -> Result<Vec<ShuffleWritePartition>> {
         tracing::info!(task = %self.name, "task starts");
-        // Dropping the set cancels the task.
         let (inner, mut running) = (self.inner.clone(), JoinSet::new());
         let work = async move { inner.execute_query_stage(id, context).await };
         running.spawn_on(work, &self.threads);

@@ -10,6 +10,7 @@ use datafusion::datasource::physical_plan::FileScanConfig;
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::physical_expr::{Partitioning, PhysicalExpr, ScalarFunctionExpr};
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::coop::CooperativeExec;
 use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
 use datafusion::physical_plan::joins::{
     CrossJoinExec, HashJoinExec, NestedLoopJoinExec, PartitionMode,
@@ -170,7 +171,9 @@ fn pin(node: Plan) -> Result<Plan> {
             }
             _ => vec![shared(), right],
         };
-        return replace_children_if_necessary(node, sides);
+        // A join can give rows for hours without reading any, and must still be cancellable.
+        let join = replace_children_if_necessary(node, sides)?;
+        return Ok(Arc::new(CooperativeExec::new(join)));
     }
     if let Some(rows) = node.fetch().filter(|_| is_in_memory(&node)) {
         // Ballista drops the limit of such a scan.
