@@ -1,7 +1,7 @@
 //! Rewrites a bucket's files into fewer and better ones, without changing what it holds.
 //!
-//! A primary-key bucket is a tree of levels. [`universal`] picks the runs to merge, [`keyed`] decides
-//! which of their files to rewrite and which only to move, and [`rewrite`] merges them. That is also
+//! A primary-key bucket is a tree of levels. `universal` picks the runs to merge, `keyed` decides
+//! which of their files to rewrite and which only to move, and `rewrite` merges them. That is also
 //! where changelogs and deletion vectors come from. An append table only joins its small files.
 //!
 //! A writer compacts its buckets with [`compact_bucket`] before it commits. [`TableCompaction`] works

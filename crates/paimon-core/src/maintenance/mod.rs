@@ -1,7 +1,7 @@
 //! Upkeep of a table's history: expiry, tags, branches, rollback and orphan files.
 //!
 //! All of it deletes in the same order. First the snapshots, tags or branches go, so that nothing
-//! new can come to depend on them. Then [`garbage`] looks at every version that is left, on every
+//! new can come to depend on them. Then `garbage` looks at every version that is left, on every
 //! branch, and deletes only files that none of them needs. A crash in between leaves orphans.
 
 mod automatic_tags;
