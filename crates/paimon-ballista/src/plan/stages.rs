@@ -19,6 +19,7 @@ use datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
+use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 use datafusion::prelude::SessionConfig;
 use flink_functions::Recipe;
 
@@ -209,9 +210,24 @@ fn check_same(sent: &Plan, received: &Plan) -> Result<()> {
         let types = Vec::from_iter(schema.fields().iter().map(|it| it.data_type().clone()));
         (node.children().len(), partitions(node), node.fetch(), types)
     };
+    if window_traits(sent) != window_traits(received) {
+        return plan_err!("a window function has FILTER or IGNORE NULLS, or runs in reverse");
+    }
     if outline(sent) != outline(received) {
         return plan_err!("{} would change on its way", sent.name());
     }
     let mut pairs = sent.children().into_iter().zip(received.children());
     pairs.try_for_each(|(sent, received)| check_same(sent, received))
+}
+
+/// Counts what DataFusion's encoding of windows leaves out. Only their debug form shows it.
+fn window_traits(node: &Plan) -> [usize; 3] {
+    let bounded = node
+        .downcast_ref::<BoundedWindowAggExec>()
+        .map(|it| it.window_expr());
+    let whole = node
+        .downcast_ref::<WindowAggExec>()
+        .map(|it| it.window_expr());
+    let text = format!("{:?}", bounded.or(whole));
+    ["filter: Some(", "ignore_nulls: true", "is_reversed: true"].map(|it| text.matches(it).count())
 }
