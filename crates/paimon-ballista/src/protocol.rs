@@ -71,6 +71,7 @@ pub(crate) fn config(settings: &[KeyValuePair]) -> SessionConfig {
     });
     // Ballista optimizes each stage again, and must leave its partitions as they are.
     (config.update_from_key_value_pair(&fixed))
+        .with_target_partitions(1)
         .with_round_robin_repartition(false)
         .with_repartition_file_scans(false)
         .with_repartition_sorts(false)

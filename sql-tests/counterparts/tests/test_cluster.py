@@ -59,30 +59,28 @@ def test_apache_reads_what_executors_wrote(client, minio):
 
 
 SUMMED = f"{KEYED} WITH ({SUMMING}, 'bucket' = '8')"
+APPENDED = "(k STRING, v INT) WITH ('bucket' = '8', 'bucket-key' = 'k')"
+KILLS = {
+    "append": ("(k INT, v INT)", "* FROM source", "/1/", SIGKILL),
+    "summing": (SUMMED, "* FROM source", "/2/", SIGKILL),
+    # A task that runs again then routes other rows than it did.
+    "random_keys": (APPENDED, "UUID(), v FROM source", "/2/", SIGKILL),
+    "three_stages": (SUMMED, "k, MAX(v) FROM source GROUP BY k", "/3/", SIGKILL),
+    # As a machine that vanishes, it closes no connection.
+    "frozen": (SUMMED, "* FROM source", "/2/", SIGSTOP),
+}
 
 
-@pytest.mark.parametrize(
-    ("definition", "key", "stage", "signal"),
-    [
-        ("(k INT, v INT)", "k", "/1/", SIGKILL),
-        (SUMMED, "k", "/2/", SIGKILL),
-        # A task that runs again then routes other rows than it did.
-        ("(k STRING, v INT) WITH ('bucket' = '8', 'bucket-key' = 'k')", "UUID()", "/2/", SIGKILL),
-        # As a machine that vanishes, it closes no connection.
-        (SUMMED, "k", "/2/", SIGSTOP),
-    ],
-    ids=["append", "summing", "random_keys", "frozen"],
-)
-def test_a_killed_executor_leaves_each_row_once(
-    s3, client, cluster, definition, key, stage, signal
-):
+@pytest.mark.parametrize("case", KILLS)
+def test_a_killed_executor_leaves_each_row_once(s3, client, cluster, case):
+    definition, query, stage, signal = KILLS[case]
     s3.run(f"{SOURCE} CREATE TABLE t {definition}")
 
     def victims():
         """Each has written the files of one task of the writing stage, and begun another."""
         return [role for role in cluster.roles[1:] if role.count(stage) >= 3]
 
-    insert = client.spawn(f"{EIGHT_TASKS} INSERT INTO t SELECT {key}, v FROM source")
+    insert = client.spawn(f"{EIGHT_TASKS} INSERT INTO t SELECT {query}")
     wait_until(lambda: bool(victims()) or insert.poll() is not None)
     victims()[0].process.send_signal(signal)
     _, error = insert.communicate(timeout=WAIT_SECONDS)

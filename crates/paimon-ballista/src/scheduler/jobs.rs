@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
 use axum::body::{Body, Bytes};
@@ -14,38 +13,38 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use ballista_core::JobId;
 use ballista_core::serde::protobuf::executor_status::Status as ExecutorStatus;
-use ballista_core::serde::protobuf::job_status::Status;
 use ballista_core::serde::protobuf::operator_metric::Metric;
 use ballista_core::serde::protobuf::scheduler_grpc_server::SchedulerGrpc;
 use ballista_core::serde::protobuf::{GetJobMetricsParams, NamedCount};
-use datafusion::execution::SessionStateBuilder;
-use datafusion::prelude::SessionContext;
+use ballista_scheduler::cluster::JobState;
 use futures::{StreamExt, stream};
 use prost::Message;
-use tokio::sync::mpsc;
 
 use super::Server;
+use super::attempt::Attempt;
 use crate::executor::failure_in;
 use crate::plan::Codec;
 use crate::protocol::{
     self, JOBS_ROUTE, Job, MESSAGE_BYTES, Outcome, SLOTS_ROUTE, VERSION, VERSION_HEADER,
 };
 
-/// Ballista does not announce every end of a job.
-const POLL_INTERVAL: Duration = Duration::from_millis(200);
+/// How often a job is started before the loss of executors fails it.
+const MOST_ATTEMPTS: usize = 4;
 
-struct Jobs {
-    server: Server,
-    codec: Codec,
+pub(super) struct Jobs {
+    pub server: Server,
+    /// It has the jobs that have ended.
+    pub history: Arc<dyn JobState>,
+    pub codec: Codec,
 }
 
-pub(super) fn routes(server: Server, codec: Codec) -> Router {
+pub(super) fn routes(jobs: Jobs) -> Router {
     Router::new()
         .route(SLOTS_ROUTE, get(slots))
         .route(JOBS_ROUTE, post(job))
         .route_layer(DefaultBodyLimit::max(MESSAGE_BYTES))
         .route_layer(from_fn(same_version))
-        .with_state(Arc::new(Jobs { server, codec }))
+        .with_state(Arc::new(jobs))
 }
 
 async fn same_version(request: Request, next: Next) -> Response {
@@ -74,73 +73,47 @@ async fn slots(State(jobs): State<Arc<Jobs>>) -> String {
 
 /// The server drops this future, or the body, when the client disconnects.
 async fn job(State(jobs): State<Arc<Jobs>>, request: Bytes) -> Body {
-    let mut lease = Lease {
-        jobs,
-        id: None,
-        has_ended: false,
+    let (outcome, attempt) = match run(&jobs, request).await {
+        Ok((outcome, attempt)) => (outcome, Some(attempt)),
+        Err(failure) => {
+            let outcome = Outcome {
+                failure: Some(failure_in(&failure)),
+                ..Outcome::default()
+            };
+            (outcome, None)
+        }
     };
-    let outcome = lease.run(request).await.unwrap_or_else(|failure| Outcome {
-        failure: Some(failure_in(&failure)),
-        ..Outcome::default()
-    });
     let length = (outcome.encoded_len() as u64).to_be_bytes();
     let answer = [length.as_slice(), &outcome.encode_to_vec()].concat();
     let open = stream::iter([answer]).chain(stream::pending());
     Body::from_stream(open.map(move |bytes| {
-        let _held = &lease;
+        let _held = &attempt;
         Ok::<_, Infallible>(bytes)
     }))
 }
 
-/// Dropping it cancels the job, or removes its rows.
-struct Lease {
-    jobs: Arc<Jobs>,
-    id: Option<JobId>,
-    has_ended: bool,
-}
-
-impl Lease {
-    async fn run(&mut self, request: Bytes) -> Result<Outcome, String> {
-        let jobs = self.jobs.clone();
-        let job = Job::decode(request).map_err(text)?;
-        let config = protocol::config(&job.settings);
-        let plan = jobs.codec.decode(&job.plan, &config).map_err(text)?;
-        let plan_bytes = job.plan.len();
-        drop(job);
-        let state = SessionStateBuilder::new().with_config(config).build();
-        let context = Arc::new(SessionContext::new_with_state(state));
-        let (subscriber, mut updates) = mpsc::channel(1024);
-        // With a sender left, the channel stays open whatever Ballista does with its own.
-        let submitted =
-            (jobs.server).submit_physical_plan("", context, plan, Some(subscriber.clone()));
-        let id = submitted.await.map_err(text)?;
-        self.id = Some(id.clone());
-        tracing::info!(job = %id, plan_bytes, "job starts");
-        let ended = loop {
-            let status = match tokio::time::timeout(POLL_INTERVAL, updates.recv()).await {
-                Ok(status) => status,
-                Err(_) => {
-                    let status = jobs.server.state.task_manager.get_job_status(&id);
-                    status.await.map_err(text)?
-                }
+async fn run(jobs: &Arc<Jobs>, request: Bytes) -> Result<(Outcome, Attempt), String> {
+    let job = Job::decode(request).map_err(text)?;
+    let config = protocol::config(&job.settings);
+    let plan = jobs.codec.decode(&job.plan, &config).map_err(text)?;
+    for _ in 0..MOST_ATTEMPTS {
+        let mut attempt = Attempt::start(jobs, plan.clone(), config.clone()).await?;
+        tracing::info!(job = %attempt.id, plan_bytes = job.plan.len(), "job starts");
+        if let Some(locations) = attempt.finish().await? {
+            let outcome = Outcome {
+                failure: None,
+                locations,
+                counts: jobs.counts_of_scans(&attempt.id).await,
             };
-            match status.and_then(|it| it.status) {
-                Some(Status::Successful(job)) => break Ok(job.partition_location),
-                Some(Status::Failed(job)) => break Err(job.error),
-                _ => {}
-            }
-        };
-        self.has_ended = true;
-        tracing::info!(job = %id, succeeded = ended.is_ok(), "job ended");
-        Ok(Outcome {
-            failure: None,
-            locations: ended?,
-            counts: jobs.counts_of_scans(&id).await,
-        })
+            return Ok((outcome, attempt));
+        }
     }
+    Err(format!(
+        "it lost an executor in each of {MOST_ATTEMPTS} attempts"
+    ))
 }
 
-fn text(error: impl std::fmt::Display) -> String {
+pub(super) fn text(error: impl std::fmt::Display) -> String {
     error.to_string()
 }
 
@@ -167,24 +140,5 @@ impl Jobs {
             sums.into_iter()
                 .map(|(name, value)| NamedCount { name, value }),
         )
-    }
-}
-
-impl Drop for Lease {
-    fn drop(&mut self) {
-        let (Some(id), Ok(runtime)) = (self.id.take(), tokio::runtime::Handle::try_current())
-        else {
-            return;
-        };
-        let (jobs, has_ended) = (self.jobs.clone(), self.has_ended);
-        runtime.spawn(async move {
-            if !has_ended {
-                tracing::info!(job = %id, "job cancelled, since its client has gone");
-                if let Err(error) = jobs.server.cancel_job(id.clone()).await {
-                    tracing::warn!(job = %id, %error, "the job could not be cancelled");
-                }
-            }
-            jobs.server.state.executor_manager.clean_up_job_data(id);
-        });
     }
 }

@@ -1,5 +1,6 @@
 //! Ballista's scheduler, set up for our plans.
 
+mod attempt;
 mod jobs;
 
 use std::net::SocketAddr;
@@ -15,6 +16,7 @@ use datafusion_proto::protobuf::{LogicalPlanNode, PhysicalPlanNode};
 use tokio::net::TcpListener;
 use tonic::service::Routes;
 
+use self::jobs::Jobs;
 use crate::Result;
 use crate::error::Cause;
 use crate::plan::Codec;
@@ -79,13 +81,18 @@ impl Scheduler {
         let stopped = |error: &dyn std::fmt::Display| Cause::Scheduler(error.to_string());
         let cluster = BallistaCluster::new_from_config(&config).await;
         let cluster = cluster.map_err(|error| stopped(&error))?;
+        let history = cluster.job_state();
         let server = create_scheduler(cluster, Arc::new(config)).await;
         let server: Server = server.map_err(|error| stopped(&error))?;
         let for_executors = SchedulerGrpcServer::new(server.clone())
             .max_encoding_message_size(MESSAGE_BYTES)
             .max_decoding_message_size(MESSAGE_BYTES);
         let routes = Routes::new(for_executors).into_axum_router();
-        let routes = routes.merge(jobs::routes(server, codec));
+        let routes = routes.merge(jobs::routes(Jobs {
+            server,
+            history,
+            codec,
+        }));
         let listener = self.listener.tap_io(|connection| {
             // Without it messages only take longer.
             connection.set_nodelay(true).ok();

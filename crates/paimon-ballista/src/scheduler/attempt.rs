@@ -1,0 +1,126 @@
+//! One run of a plan as a job of Ballista's.
+//!
+//! When an executor is lost, Ballista runs its tasks again. But if a stage between two others must
+//! start over, the next one keeps what it had of the old run as well, and gets those rows twice.
+//! So a job of more than two stages is given up, and started anew, as soon as any stage repeats.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ballista_core::JobId;
+use ballista_core::serde::protobuf::job_status::Status;
+use ballista_core::serde::protobuf::{JobStatus, PartitionLocation};
+use ballista_scheduler::state::execution_graph::ExecutionGraphBox;
+use ballista_scheduler::state::execution_stage::ExecutionStage;
+use datafusion::execution::SessionStateBuilder;
+use datafusion::prelude::{SessionConfig, SessionContext};
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::jobs::{Jobs, text};
+use crate::plan::Plan;
+
+/// Ballista does not announce every end of a job.
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+/// It files a job away just after it has announced its end.
+const FILING_WAIT: Duration = Duration::from_secs(5);
+
+/// Dropping it cancels the job, or removes its rows.
+pub(super) struct Attempt {
+    pub id: JobId,
+    jobs: Arc<Jobs>,
+    updates: mpsc::Receiver<JobStatus>,
+    /// Keeps the channel open, whatever Ballista does with its own sender.
+    _subscriber: mpsc::Sender<JobStatus>,
+    has_ended: bool,
+}
+
+impl Attempt {
+    pub async fn start(
+        jobs: &Arc<Jobs>,
+        plan: Plan,
+        config: SessionConfig,
+    ) -> Result<Self, String> {
+        let state = SessionStateBuilder::new().with_config(config).build();
+        let context = Arc::new(SessionContext::new_with_state(state));
+        let (subscriber, updates) = mpsc::channel(1024);
+        let id = (jobs.server).submit_physical_plan("", context, plan, Some(subscriber.clone()));
+        Ok(Self {
+            id: id.await.map_err(text)?,
+            jobs: jobs.clone(),
+            updates,
+            _subscriber: subscriber,
+            has_ended: false,
+        })
+    }
+
+    /// Where the job's rows are. None if it can't be trusted, and must run again.
+    pub async fn finish(&mut self) -> Result<Option<Vec<PartitionLocation>>, String> {
+        let jobs = self.jobs.clone();
+        let tasks = &jobs.server.state.task_manager;
+        let ended = loop {
+            let status = match timeout(POLL_INTERVAL, self.updates.recv()).await {
+                Ok(status) => status,
+                Err(_) => tasks.get_job_status(&self.id).await.map_err(text)?,
+            };
+            match status.and_then(|it| it.status) {
+                Some(Status::Successful(job)) => break Ok(job.partition_location),
+                Some(Status::Failed(job)) => break Err(job.error),
+                _ => {}
+            }
+            let running = tasks.get_running_job_cache().get(&self.id).cloned();
+            if let Some(job) = running
+                && is_spoiled(&*job.execution_graph.read().await)
+            {
+                tracing::warn!(job = %self.id, "job has lost an executor");
+                return Ok(None);
+            }
+        };
+        self.has_ended = true;
+        tracing::info!(job = %self.id, succeeded = ended.is_ok(), "job ended");
+        let started = Instant::now();
+        loop {
+            match jobs
+                .history
+                .get_execution_graph(&self.id)
+                .await
+                .map_err(text)?
+            {
+                Some(graph) if is_spoiled(&graph) => return Ok(None),
+                Some(_) => return ended.map(Some),
+                None if started.elapsed() < FILING_WAIT => sleep(Duration::from_millis(1)).await,
+                // A job that failed before it had stages is never filed.
+                None => return ended.and(Err("the scheduler has lost track of its job".into())),
+            }
+        }
+    }
+}
+
+fn is_spoiled(graph: &ExecutionGraphBox) -> bool {
+    let repeats = |stage: &ExecutionStage| match stage {
+        ExecutionStage::UnResolved(stage) => stage.stage_attempt_num > 0,
+        ExecutionStage::Resolved(stage) => stage.stage_attempt_num > 0,
+        ExecutionStage::Running(stage) => stage.stage_attempt_num > 0,
+        ExecutionStage::Successful(stage) => stage.stage_attempt_num > 0,
+        ExecutionStage::Failed(stage) => stage.stage_attempt_num > 0,
+    };
+    graph.stages().len() > 2 && graph.stages().values().any(repeats)
+}
+
+impl Drop for Attempt {
+    fn drop(&mut self) {
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else {
+            return;
+        };
+        let (id, jobs, has_ended) = (self.id.clone(), self.jobs.clone(), self.has_ended);
+        runtime.spawn(async move {
+            if !has_ended {
+                tracing::info!(job = %id, "job cancelled");
+                if let Err(error) = jobs.server.cancel_job(id.clone()).await {
+                    tracing::warn!(job = %id, %error, "the job could not be cancelled");
+                }
+            }
+            jobs.server.state.executor_manager.clean_up_job_data(id);
+        });
+    }
+}
