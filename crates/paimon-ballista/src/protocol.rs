@@ -31,6 +31,17 @@ const PING_TIMEOUT: Duration = Duration::from_secs(10);
 pub(crate) const FETCH_TRIES: u8 = 2;
 pub(crate) const FETCH_WAIT_MILLIS: u64 = 200;
 
+/// The metrics that tasks report, for `EXPLAIN ANALYZE`.
+pub(crate) const SCAN_COUNTS: [&str; 7] = [
+    "splits_read",
+    "bytes_read",
+    "files_skipped_by_index",
+    "row_groups_read",
+    "row_groups_skipped",
+    "rows_skipped_by_pages",
+    "rows_skipped_by_filters",
+];
+
 #[derive(prost::Message)]
 pub(crate) struct Job {
     #[prost(bytes = "vec", tag = "1")]

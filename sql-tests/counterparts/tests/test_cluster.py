@@ -122,8 +122,9 @@ def test_a_client_that_dies_frees_its_query_and_commits_nothing(s3, client, clus
 def test_racing_clients_lose_no_insert(client, buckets):
     definition = f"{KEYED} WITH ({SUMMING}, 'bucket' = '{buckets}')"
     assert stores.loses_no_insert(client, definition, inserts=2) == 2
-    stores.race(client, "UPDATE t SET v = v + 1 WHERE k = 1")
-    assert client.run("SELECT v FROM t WHERE k = 1") == [["8"]]
+    client.run(f"CREATE TABLE u {KEYED} WITH ('bucket' = '{buckets}'); INSERT INTO u VALUES (1, 0)")
+    stores.race(client, "UPDATE u SET v = v + 1 WHERE k = 1")
+    assert client.run("SELECT v FROM u") == [["4"]]
 
 
 def test_a_statement_waits_for_the_first_executor(tmp_path, monkeypatch):

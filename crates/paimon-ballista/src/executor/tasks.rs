@@ -13,7 +13,7 @@ use ballista_executor::execution_engine::{
 use datafusion::arrow::error::ArrowError;
 use datafusion::common::{DataFusionError, Result};
 use datafusion::execution::TaskContext;
-use datafusion::physical_plan::metrics::MetricsSet;
+use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricBuilder, MetricsSet};
 use datafusion::prelude::SessionConfig;
 use paimon_datafusion::internal::message_of;
 use tokio::runtime::{Builder, Handle, Runtime};
@@ -23,6 +23,7 @@ use tokio::task::JoinSet;
 use super::cancel::cancellable;
 use crate::error::Cause;
 use crate::plan::Plan;
+use crate::protocol::SCAN_COUNTS;
 
 const STACK_BYTES: usize = 64 << 20;
 /// It stands before and after a task's own message, within the text that Ballista makes of it.
@@ -161,8 +162,15 @@ impl QueryStageExecutor for Task {
         ended.map_err(|error| self.worded(error))
     }
 
+    /// Always one set. The scheduler drops the rows of a task that has more or fewer than another
+    /// of its stage, and the tasks of a union have different plans.
     fn collect_plan_metrics(&self) -> Vec<MetricsSet> {
-        self.inner.collect_plan_metrics()
+        let metrics = ExecutionPlanMetricsSet::new();
+        for name in SCAN_COUNTS {
+            let counter = MetricBuilder::new(&metrics).counter(name, 0);
+            counter.add(self.count(name));
+        }
+        vec![metrics.clone_inner()]
     }
 }
 

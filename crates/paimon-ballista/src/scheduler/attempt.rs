@@ -1,15 +1,15 @@
 //! One run of a plan as a job of Ballista's.
 //!
-//! When an executor is lost, Ballista runs its tasks again. But if a stage between two others must
-//! start over, the next one keeps what it had of the old run as well, and gets those rows twice.
-//! So a job of more than two stages is given up, and started anew, as soon as any stage repeats.
+//! When an executor is lost, Ballista runs its tasks again. But where it repeats a stage, the next
+//! one can keep what it had of the old run as well, and get those rows twice. And a stage with
+//! `RAND()` gives other rows than before. So a job is started anew as soon as any stage repeats.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use ballista_core::JobId;
 use ballista_core::serde::protobuf::job_status::Status;
-use ballista_core::serde::protobuf::{JobStatus, PartitionLocation};
+use ballista_core::serde::protobuf::{JobStatus, NamedCount};
 use ballista_scheduler::state::execution_graph::ExecutionGraphBox;
 use ballista_scheduler::state::execution_stage::ExecutionStage;
 use datafusion::execution::SessionStateBuilder;
@@ -19,6 +19,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::jobs::{Jobs, text};
 use crate::plan::Plan;
+use crate::protocol::{Outcome, SCAN_COUNTS};
 
 /// Ballista does not announce every end of a job.
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
@@ -54,8 +55,8 @@ impl Attempt {
         })
     }
 
-    /// Where the job's rows are. None if it can't be trusted, and must run again.
-    pub async fn finish(&mut self) -> Result<Option<Vec<PartitionLocation>>, String> {
+    /// None if the job can't be trusted, and must run again.
+    pub async fn finish(&mut self) -> Result<Option<Outcome>, String> {
         let jobs = self.jobs.clone();
         let tasks = &jobs.server.state.task_manager;
         let ended = loop {
@@ -87,13 +88,34 @@ impl Attempt {
                 .map_err(text)?
             {
                 Some(graph) if is_spoiled(&graph) => return Ok(None),
-                Some(_) => return ended.map(Some),
+                Some(graph) => {
+                    return Ok(Some(Outcome {
+                        failure: None,
+                        locations: ended?,
+                        counts: counts_of(&graph),
+                    }));
+                }
                 None if started.elapsed() < FILING_WAIT => sleep(Duration::from_millis(1)).await,
                 // A job that failed before it had stages is never filed.
-                None => return ended.and(Err("the scheduler has lost track of its job".into())),
+                None => return Err(ended.err().unwrap_or("the job has been lost".into())),
             }
         }
     }
+}
+
+fn counts_of(graph: &ExecutionGraphBox) -> Vec<NamedCount> {
+    let sets = graph.stages().values().flat_map(|stage| match stage {
+        ExecutionStage::Successful(stage) => stage.stage_metrics.as_slice(),
+        _ => &[],
+    });
+    let count = |name: &str| {
+        let values = sets.clone().filter_map(|set| set.sum_by_name(name));
+        NamedCount {
+            name: name.into(),
+            value: values.map(|it| it.as_usize() as u64).sum(),
+        }
+    };
+    SCAN_COUNTS.map(count).into()
 }
 
 fn is_spoiled(graph: &ExecutionGraphBox) -> bool {
@@ -104,7 +126,7 @@ fn is_spoiled(graph: &ExecutionGraphBox) -> bool {
         ExecutionStage::Successful(stage) => stage.stage_attempt_num > 0,
         ExecutionStage::Failed(stage) => stage.stage_attempt_num > 0,
     };
-    graph.stages().len() > 2 && graph.stages().values().any(repeats)
+    graph.stages().values().any(repeats)
 }
 
 impl Drop for Attempt {

@@ -1,6 +1,5 @@
 //! The scheduler's routes for clients.
 
-use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 
@@ -11,17 +10,12 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::{Next, from_fn};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use ballista_core::JobId;
-use ballista_core::serde::protobuf::executor_status::Status as ExecutorStatus;
-use ballista_core::serde::protobuf::operator_metric::Metric;
-use ballista_core::serde::protobuf::scheduler_grpc_server::SchedulerGrpc;
-use ballista_core::serde::protobuf::{GetJobMetricsParams, NamedCount};
-use ballista_scheduler::cluster::JobState;
+use ballista_scheduler::cluster::{ClusterState, JobState};
 use futures::{StreamExt, stream};
 use prost::Message;
 
-use super::Server;
 use super::attempt::Attempt;
+use super::{Server, slots};
 use crate::executor::failure_in;
 use crate::plan::Codec;
 use crate::protocol::{
@@ -35,6 +29,7 @@ pub(super) struct Jobs {
     pub server: Server,
     /// It has the jobs that have ended.
     pub history: Arc<dyn JobState>,
+    pub executors: Arc<dyn ClusterState>,
     pub codec: Codec,
 }
 
@@ -60,15 +55,8 @@ async fn same_version(request: Request, next: Next) -> Response {
 }
 
 async fn slots(State(jobs): State<Arc<Jobs>>) -> String {
-    let executors = &jobs.server.state.executor_manager;
-    let mut slots = 0;
-    for (executor, ..) in executors.get_executors_state().await.unwrap_or_default() {
-        let heartbeat = executors.get_executor_hearbeat(&executor.id);
-        if let Some(ExecutorStatus::Active(_)) = heartbeat.and_then(|it| it.status?.status) {
-            slots += executor.specification.vcores;
-        }
-    }
-    slots.to_string()
+    let cores = slots::cores(jobs.executors.as_ref()).await;
+    cores.values().sum::<u32>().to_string()
 }
 
 /// The server drops this future, or the body, when the client disconnects.
@@ -97,14 +85,10 @@ async fn run(jobs: &Arc<Jobs>, request: Bytes) -> Result<(Outcome, Attempt), Str
     let config = protocol::config(&job.settings);
     let plan = jobs.codec.decode(&job.plan, &config).map_err(text)?;
     for _ in 0..MOST_ATTEMPTS {
+        slots::recount(jobs).await.map_err(text)?;
         let mut attempt = Attempt::start(jobs, plan.clone(), config.clone()).await?;
         tracing::info!(job = %attempt.id, plan_bytes = job.plan.len(), "job starts");
-        if let Some(locations) = attempt.finish().await? {
-            let outcome = Outcome {
-                failure: None,
-                locations,
-                counts: jobs.counts_of_scans(&attempt.id).await,
-            };
+        if let Some(outcome) = attempt.finish().await? {
             return Ok((outcome, attempt));
         }
     }
@@ -115,30 +99,4 @@ async fn run(jobs: &Arc<Jobs>, request: Bytes) -> Result<(Outcome, Attempt), Str
 
 pub(super) fn text(error: impl std::fmt::Display) -> String {
     error.to_string()
-}
-
-impl Jobs {
-    /// They only serve `EXPLAIN ANALYZE`, so a failure leaves them out.
-    async fn counts_of_scans(&self, id: &JobId) -> Vec<NamedCount> {
-        let job_id = id.to_string();
-        let request = tonic::Request::new(GetJobMetricsParams { job_id });
-        let metrics = self.server.get_job_metrics(request).await;
-        let stages = metrics.into_iter().flat_map(|it| it.into_inner().stages);
-        let operators = stages.flat_map(|stage| stage.operators);
-        let scans = operators.filter(|it| it.operator_desc.contains("file_type=paimon"));
-        let mut sums = BTreeMap::<String, u64>::new();
-        for metric in scans.flat_map(|scan| scan.metrics) {
-            // DataFusion's counts of files are those of bundles of splits.
-            if let Some(Metric::Count(count)) = metric.metric
-                && count.value > 0
-                && !matches!(count.name.as_str(), "files_opened" | "files_processed")
-            {
-                *sums.entry(count.name).or_default() += count.value;
-            }
-        }
-        Vec::from_iter(
-            sums.into_iter()
-                .map(|(name, value)| NamedCount { name, value }),
-        )
-    }
 }

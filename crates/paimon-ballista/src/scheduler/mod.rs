@@ -2,6 +2,7 @@
 
 mod attempt;
 mod jobs;
+mod slots;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -81,7 +82,7 @@ impl Scheduler {
         let stopped = |error: &dyn std::fmt::Display| Cause::Scheduler(error.to_string());
         let cluster = BallistaCluster::new_from_config(&config).await;
         let cluster = cluster.map_err(|error| stopped(&error))?;
-        let history = cluster.job_state();
+        let (history, executors) = (cluster.job_state(), cluster.cluster_state());
         let server = create_scheduler(cluster, Arc::new(config)).await;
         let server: Server = server.map_err(|error| stopped(&error))?;
         let for_executors = SchedulerGrpcServer::new(server.clone())
@@ -91,6 +92,7 @@ impl Scheduler {
         let routes = routes.merge(jobs::routes(Jobs {
             server,
             history,
+            executors,
             codec,
         }));
         let listener = self.listener.tap_io(|connection| {
