@@ -10,7 +10,7 @@ use tracing_subscriber::prelude::*;
 use crate::failure::Failure;
 use crate::interrupts::Interrupts;
 use crate::serve::terminated;
-use crate::terminal::write_stderr;
+use crate::terminal::{printable, write_stderr};
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:50050";
 
@@ -64,7 +64,28 @@ impl Executor {
     }
 }
 
+/// Shows the errors of Ballista, which does not use `tracing`.
+struct BallistaLog;
+
+impl log::Log for BallistaLog {
+    fn enabled(&self, metadata: &log::Metadata) -> bool {
+        metadata.target().starts_with("ballista")
+    }
+
+    fn log(&self, record: &log::Record) {
+        if self.enabled(record.metadata()) {
+            let text = record.args().to_string();
+            write_stderr(&format!("ballista: {}\n", printable(&text)));
+        }
+    }
+
+    fn flush(&self) {}
+}
+
 fn start_log() {
+    if log::set_logger(&BallistaLog).is_ok() {
+        log::set_max_level(log::LevelFilter::Error);
+    }
     let shown = Targets::new().with_default(LevelFilter::WARN);
     let lines = tracing_subscriber::fmt::layer().with_target(false);
     tracing_subscriber::registry()
