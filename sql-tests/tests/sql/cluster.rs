@@ -4,6 +4,7 @@
 
 use std::fs::{self, File};
 use std::process::{Child, Command};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use flink_functions::Recipe;
@@ -11,11 +12,11 @@ use libtest_mimic::Trial;
 use paimon_datafusion::arrow::datatypes::DataType;
 use paimon_datafusion::datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use paimon_datafusion::datafusion::logical_expr::{
-    ColumnarValue, Expr, ScalarUDF, Volatility, create_udf,
+    ColumnarValue, Expr, LogicalPlan, ScalarUDF, Volatility, create_udf,
 };
 use sql_tests::slt::{find_files, run_in, sandbox_for};
 use sql_tests::{Result, Sandbox, rows, run_script, trial};
-use sqllogictest::{DefaultColumnType, Record};
+use sqllogictest::{DefaultColumnType, QueryExpect, Record};
 use tempfile::TempDir;
 
 const FOLDERS: &str = "golden/read slt/dml slt/cluster";
@@ -111,7 +112,9 @@ async fn run_file(name: String) -> Result {
     let cluster = Cluster::start().await?;
     let sandbox = sandbox_for(&name).await?.on_cluster(&cluster.scheduler);
     run_in(sandbox, &name, "cluster").await?;
-    let (scans, queries) = (cluster.scans()?, queries_of(&name)?.len());
+    let (scans, records) = (cluster.scans()?, records_of(&name)?);
+    let is_query = |record: &&Record<_>| matches!(record, Record::Query { .. });
+    let queries = records.iter().filter(is_query).count();
     // The client answers some queries from metadata, and one executor reads a small table.
     assert!(
         scans.iter().sum::<usize>() * 4 >= queries,
@@ -124,13 +127,8 @@ async fn run_file(name: String) -> Result {
     Ok(())
 }
 
-fn queries_of(name: &str) -> Result<Vec<String>> {
-    let records = sqllogictest::parse_file::<DefaultColumnType>(sql_tests::path(name))?;
-    let queries = records.into_iter().filter_map(|record| match record {
-        Record::Query { sql, .. } => Some(sql),
-        _ => None,
-    });
-    Ok(queries.collect())
+fn records_of(name: &str) -> Result<Vec<Record<DefaultColumnType>>> {
+    Ok(sqllogictest::parse_file(sql_tests::path(name))?)
 }
 
 /// An application's function runs in the client, even if executors know another by its name.
@@ -138,7 +136,7 @@ async fn own_functions() -> Result {
     let cluster = Cluster::start().await?;
     let sandbox = Sandbox::empty()?.on_cluster(&cluster.scheduler);
     let session = sandbox.session().await?;
-    let same = std::sync::Arc::new(|values: &[ColumnarValue]| Ok(values[0].clone()));
+    let same = Arc::new(|values: &[ColumnarValue]| Ok(values[0].clone()));
     let int = DataType::Int32;
     let abs = create_udf("abs", vec![int.clone()], int, Volatility::Immutable, same);
     session.register_udf(abs)?;
@@ -157,33 +155,49 @@ async fn flinks_functions() -> Result {
     let mut names = Vec::new();
     find_files("golden/dialect", &mut names)?;
     find_files("slt/functions", &mut names)?;
-    let sandbox = Sandbox::empty()?;
-    let session = sandbox.session().await?;
-    let (mut rebuilt, mut failures) = (0, Vec::new());
-    for name in names {
-        for sql in queries_of(&name)? {
-            let Ok(frame) = session.sql(&sql).await else {
-                continue;
-            };
-            let mut check =
-                |function: &ScalarUDF| match Recipe::of(function).map(|recipe| recipe.build()) {
-                    Some(Ok(built)) if *built == *function => rebuilt += 1,
-                    Some(_) => failures.push(format!("{} in {sql}", function.name())),
-                    None => {}
-                };
-            frame.logical_plan().apply_with_subqueries(|node| {
-                node.apply_expressions(|expr| {
-                    expr.apply(|part| {
-                        if let Expr::ScalarFunction(call) = part {
-                            check(&call.func);
-                        }
-                        Ok(TreeNodeRecursion::Continue)
-                    })
-                })
-            })?;
+    let mut kernels = Vec::new();
+    for name in names.iter().filter(|name| name.contains("functions")) {
+        let sandbox = Sandbox::empty()?;
+        let session = sandbox.session().await?;
+        for record in records_of(name)? {
+            match record {
+                // Some are meant to fail.
+                Record::Statement { sql, .. } => drop(session.sql(&sql).await),
+                Record::Query {
+                    sql,
+                    expected: QueryExpect::Results { .. },
+                    ..
+                } => kernels.extend(functions_in(session.sql(&sql).await?.logical_plan())?),
+                _ => {}
+            }
         }
     }
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    let mut rebuilt = 0;
+    for kernel in kernels {
+        if let Some(recipe) = Recipe::of(&kernel) {
+            let built = recipe
+                .build()
+                .map_err(|error| format!("{error}: {recipe:?}"))?;
+            assert_eq!(built, kernel);
+            rebuilt += 1;
+        }
+    }
     assert!(rebuilt > 1000, "only {rebuilt} kernels were found");
     Ok(())
+}
+
+fn functions_in(plan: &LogicalPlan) -> Result<Vec<Arc<ScalarUDF>>> {
+    let mut found = Vec::new();
+    plan.apply_with_subqueries(|node| {
+        for expr in node.expressions() {
+            expr.apply(|part| {
+                if let Expr::ScalarFunction(call) = part {
+                    found.push(call.func.clone());
+                }
+                Ok(TreeNodeRecursion::Continue)
+            })?;
+        }
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    Ok(found)
 }
