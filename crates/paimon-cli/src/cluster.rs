@@ -69,7 +69,8 @@ struct BallistaLog;
 
 impl log::Log for BallistaLog {
     fn enabled(&self, metadata: &log::Metadata) -> bool {
-        metadata.target().starts_with("ballista")
+        // It would complain of every stage that our tasks' metrics don't fit its plan.
+        metadata.target().starts_with("ballista") && !metadata.target().ends_with("::display")
     }
 
     fn log(&self, record: &log::Record) {
