@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use ballista_core::JobId;
 use ballista_core::serde::protobuf::job_status::Status;
-use ballista_core::serde::protobuf::{JobStatus, NamedCount};
+use ballista_core::serde::protobuf::{JobStatus, NamedCount, task_status};
 use ballista_scheduler::state::execution_graph::ExecutionGraphBox;
 use ballista_scheduler::state::execution_stage::ExecutionStage;
 use datafusion::execution::SessionStateBuilder;
@@ -87,7 +87,7 @@ impl Attempt {
                 .await
                 .map_err(text)?
             {
-                Some(graph) if is_spoiled(&graph) => return Ok(None),
+                Some(graph) if is_spoiled(&graph) || is_unbalanced(&graph) => return Ok(None),
                 Some(graph) => {
                     return Ok(Some(Outcome {
                         failure: None,
@@ -127,6 +127,27 @@ fn is_spoiled(graph: &ExecutionGraphBox) -> bool {
         ExecutionStage::Failed(stage) => stage.stage_attempt_num > 0,
     };
     graph.stages().values().any(repeats)
+}
+
+/// Whether a stage has read more or fewer shuffle files than the one before it wrote.
+fn is_unbalanced(graph: &ExecutionGraphBox) -> bool {
+    let written = |stage: &usize| match graph.stages().get(stage) {
+        Some(ExecutionStage::Successful(stage)) => {
+            let files = stage.task_infos.iter().map(|task| match &task.task_status {
+                task_status::Status::Successful(task) => task.partitions.len(),
+                _ => 0,
+            });
+            Some(files.sum::<usize>())
+        }
+        _ => None,
+    };
+    graph.stages().values().any(|stage| match stage {
+        ExecutionStage::Successful(stage) => stage.inputs.iter().any(|(source, input)| {
+            let read: usize = input.partition_locations.values().map(Vec::len).sum();
+            written(source) != Some(read)
+        }),
+        _ => false,
+    })
 }
 
 impl Drop for Attempt {

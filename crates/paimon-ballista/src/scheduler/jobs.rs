@@ -93,7 +93,7 @@ async fn run(jobs: &Arc<Jobs>, request: Bytes) -> Result<(Outcome, Attempt), Str
         }
     }
     Err(format!(
-        "it lost an executor in each of {MOST_ATTEMPTS} attempts"
+        "it lost an executor or its rows in each of {MOST_ATTEMPTS} attempts"
     ))
 }
 
