@@ -18,6 +18,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::jobs::{Jobs, text};
+use super::slots::cores;
 use crate::plan::Plan;
 use crate::protocol::{Outcome, SCAN_COUNTS};
 
@@ -25,6 +26,8 @@ use crate::protocol::{Outcome, SCAN_COUNTS};
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// It files a job away just after it has announced its end.
 const FILING_WAIT: Duration = Duration::from_secs(5);
+/// How long a job waits for an executor when none is left.
+const VACANCY: Duration = Duration::from_secs(10);
 
 /// Dropping it cancels the job, or removes its rows.
 pub(super) struct Attempt {
@@ -59,6 +62,7 @@ impl Attempt {
     pub async fn finish(&mut self) -> Result<Option<Outcome>, String> {
         let jobs = self.jobs.clone();
         let tasks = &jobs.server.state.task_manager;
+        let mut staffed = Instant::now();
         let ended = loop {
             let status = match timeout(POLL_INTERVAL, self.updates.recv()).await {
                 Ok(status) => status,
@@ -75,6 +79,11 @@ impl Attempt {
             {
                 tracing::warn!(job = %self.id, "job has lost an executor");
                 return Ok(None);
+            }
+            if !cores(jobs.executors.as_ref()).await.is_empty() {
+                staffed = Instant::now();
+            } else if staffed.elapsed() > VACANCY {
+                return Err("no executor is left; start one, and run the statement again".into());
             }
         };
         self.has_ended = true;

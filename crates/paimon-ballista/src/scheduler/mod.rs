@@ -68,7 +68,8 @@ impl Scheduler {
             bind_port: self.address.port(),
             task_distribution: TaskDistributionPolicy::RoundRobin,
             executor_timeout_seconds: SILENT_SECONDS,
-            no_executors_grace_period_seconds: SILENT_SECONDS,
+            // Ballista's watch misses a job that starts after the loss, so each attempt has its own.
+            no_executors_grace_period_seconds: u32::MAX.into(),
             expire_dead_executor_interval_seconds: 1,
             // A job's rows are removed when its client has let go of them.
             finished_job_data_clean_up_interval_seconds: 0,
